@@ -1,0 +1,39 @@
+"""A small model for each new person, device or site, from a pool of other models and a few labels."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tutee.errors import TuteeError as TuteeError
+    from tutee.model.model import Model as Model
+    from tutee.onboarding.budget import Budget as Budget
+    from tutee.onboarding.hat import Hat as Hat
+    from tutee.onboarding.onboard import onboard as onboard
+    from tutee.pool.pool import Pool as Pool
+    from tutee.samples.npz import read as read
+    from tutee.samples.samples import Samples as Samples
+    from tutee.training.train import train as train
+
+# Names load on first use, so that a program pays for PyTorch only when it trains.
+_HOMES = {
+    "Budget": "onboarding.budget",
+    "Hat": "onboarding.hat",
+    "Model": "model.model",
+    "Pool": "pool.pool",
+    "Samples": "samples.samples",
+    "TuteeError": "errors",
+    "onboard": "onboarding.onboard",
+    "read": "samples.npz",
+    "train": "training.train",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tutee' has no attribute {name!r}")
+    return getattr(import_module(f"tutee.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,5 @@
+import sys
+
+from tutee.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,57 @@
+"""The `tutee` command."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from tutee.cli import demo, inspect, onboard, pool, predict, train
+from tutee.errors import TuteeError
+from tutee.tables import printable
+
+USER_ERROR = 2
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+for command in (demo.demo, train.train, onboard.onboard, predict.predict, inspect.inspect):
+    app.command()(command)
+app.add_typer(pool.app, name="pool")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"tutee {version('tutee')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Give each new person, device or site its own small model. Start with: tutee demo"""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments in ([], ["pool"]):
+        arguments.append("--help")
+    try:
+        status = app(arguments, prog_name="tutee", standalone_mode=False)
+        sys.stdout.flush()
+    except TuteeError as error:
+        return _fail(str(error))
+    except typer.TyperException as error:
+        message = getattr(error, "format_message", error.__str__)()
+        return _fail(f"{' '.join(message.split())} (see --help)")
+    except BrokenPipeError:  # The reader, such as head, has all that it wants.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    return int(status or 0)
+
+
+def _fail(message: str) -> int:
+    print(f"error: {printable(message)}", file=sys.stderr)
+    return USER_ERROR

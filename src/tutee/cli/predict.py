@@ -1,0 +1,31 @@
+import json
+
+import tutee
+from tutee.cli import options
+from tutee.cli.output import note, write_csv
+
+
+def predict(
+    model: options.ModelFile,
+    data: options.Data,
+    domain: options.Domain = None,
+    rows: options.Rows = "all",
+    as_json: options.Json = False,
+) -> None:
+    """Write each sample's class and confidence as CSV."""
+    from tutee.stats.metrics import accuracy
+
+    classifier = tutee.Model.load(model)
+    samples = tutee.read(data, domain=domain, rows=rows)
+    probabilities = classifier.predict_proba(samples)
+    names = classifier.classes
+    predicted = [names[i] for i in probabilities.argmax(1).tolist()]
+    score = accuracy(samples.labels, predicted) if samples.classes else None
+    header = ("row", "class", "confidence")
+    answers = list(zip(range(len(samples)), predicted, probabilities.max(1).round(4).tolist(), strict=True))
+    if as_json:
+        print(json.dumps({"predictions": [dict(zip(header, row, strict=True)) for row in answers], "accuracy": score}))
+    else:
+        write_csv([header, *answers])
+        if score is not None:
+            note(f"{score:.1%} of the {samples.labelled.sum()} labelled rows are right")

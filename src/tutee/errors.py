@@ -1,0 +1,17 @@
+"""The one exception that stands for a user's mistake."""
+
+from collections.abc import Iterable
+
+
+class TuteeError(Exception):
+    """Input that tutee cannot use. The message is one line that names the cause and the remedy."""
+
+
+def listing(names: Iterable[object], most: int = 16) -> str:
+    """Names for a message, cut short when there are many.
+
+    >>> listing("abcd", most=2)
+    'a, b and 2 more'
+    """
+    shown = [str(name) for name in names]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")

@@ -1,0 +1,41 @@
+"""Writing a file whole or not at all."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeAlias
+
+from tutee.errors import TuteeError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+@contextmanager
+def explained(action: str) -> Iterator[None]:
+    """Turn the operating system's refusal of `action` into a user's error."""
+    try:
+        yield
+    except OSError as error:
+        raise TuteeError(f"cannot {action}: {error.strerror or error}") from error
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """After a crash or a full disk, `path` holds its old content or all of the new."""
+    draft = path.parent / f".{secrets.token_hex(8)}.part"
+    with explained(f"write {path}"):
+        try:
+            with draft.open("xb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+        if os.name == "posix":  # The rename lasts only once the folder is on disk. Windows cannot open folders.
+            folder = os.open(path.parent, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)

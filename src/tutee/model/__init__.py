@@ -1,0 +1,1 @@
+"""The model file, inference and what a model costs."""

@@ -1,0 +1,86 @@
+"""What a model costs on this machine, measured by running it on one sample."""
+
+import math
+import statistics
+import time
+
+import numpy as np
+import onnx
+
+from tutee.arrays import Array
+from tutee.model.metadata import INPUT, LOGITS
+from tutee.model.model import Model
+from tutee.model.runtime import Runtime
+from tutee.records import Record
+from tutee.units import format_bytes, format_seconds
+
+_WARM_UP_RUNS = 3
+_TIMED_RUNS = 25
+
+
+class Cost(Record):
+    file_bytes: int
+    weight_bytes: int
+    activation_bytes: int
+    """The most that is alive at once for one sample, the sample included."""
+    latency_seconds: float
+    """The median for one sample on one thread."""
+
+    @property
+    def memory_bytes(self) -> int:
+        return self.weight_bytes + self.activation_bytes
+
+    def __str__(self) -> str:
+        return (
+            f"{format_bytes(self.memory_bytes)} of memory ({format_bytes(self.weight_bytes)} weights, "
+            f"{format_bytes(self.activation_bytes)} activations), {format_seconds(self.latency_seconds)} a sample, "
+            f"{format_bytes(self.file_bytes)} on disk"
+        )
+
+
+def measure(model: Model) -> Cost:
+    sample = np.random.default_rng(0).standard_normal((1, *model.layout.shape), dtype=np.float32)
+    return Cost(
+        file_bytes=len(model.content),
+        weight_bytes=sum(weight.nbytes for weight in model.weights().values()),
+        activation_bytes=peak_activation_bytes(model.graph(), sample),
+        latency_seconds=_latency(model, sample),
+    )
+
+
+def peak_activation_bytes(proto: onnx.ModelProto, sample: Array) -> int:
+    """The peak when nodes run in order, none works in place, and a tensor is freed after its last use."""
+    sizes = _activation_sizes(proto, sample)
+    last_use: dict[str, float] = {name: i for i, node in enumerate(proto.graph.node) for name in node.input}
+    last_use |= {output.name: math.inf for output in proto.graph.output}
+    alive, peak = {INPUT}, 0
+    for i, node in enumerate(proto.graph.node):
+        alive |= sizes.keys() & node.output
+        peak = max(peak, sum(sizes[name] for name in alive))
+        alive = {name for name in alive if last_use.get(name, -1) > i}
+    return peak
+
+
+def _activation_sizes(proto: onnx.ModelProto, sample: Array) -> dict[str, int]:
+    """Bytes of each tensor that depends on the input, seen by making all of them outputs."""
+    dependent = {INPUT}
+    for node in proto.graph.node:
+        if dependent.intersection(node.input):
+            dependent.update(filter(None, node.output))
+    names = sorted(dependent - {INPUT})
+    probe = onnx.ModelProto()
+    probe.CopyFrom(proto)
+    probe.graph.ClearField("output")
+    probe.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+    values = Runtime(probe.SerializeToString(), threads=1, optimise=False).run_once(names, sample)
+    return {INPUT: sample.nbytes} | {name: value.nbytes for name, value in zip(names, values, strict=True)}
+
+
+def _latency(model: Model, sample: Array) -> float:
+    runtime = Runtime(model.content, threads=1)
+    seconds = []
+    for _ in range(_WARM_UP_RUNS + _TIMED_RUNS):
+        start = time.perf_counter()
+        runtime.run_once([LOGITS], sample)
+        seconds.append(time.perf_counter() - start)
+    return statistics.median(seconds[_WARM_UP_RUNS:])

@@ -1,0 +1,114 @@
+"""A classifier that takes raw units and answers with class names."""
+
+import hashlib
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import onnx
+from numpy.typing import ArrayLike
+
+from tutee.arrays import Array
+from tutee.errors import TuteeError
+from tutee.files import PathLike, explained, write_atomically
+from tutee.model import file
+from tutee.model.metadata import FEATURES, LOGITS, Metadata
+from tutee.model.runtime import Runtime
+from tutee.samples.checks import as_values
+from tutee.samples.layout import Layout
+from tutee.samples.samples import Samples
+from tutee.stats.probabilities import softmax
+from tutee.units import format_bytes
+
+
+class Model:
+    """One ONNX file, held in memory. It never changes; `with_metadata` gives another."""
+
+    def __init__(self, content: bytes, origin: str = "the model") -> None:
+        self.metadata = file.parse(content, origin)
+        self.content = content
+
+    @classmethod
+    def from_graph(cls, proto: onnx.ModelProto, metadata: Metadata) -> Self:
+        return cls(file.serialise(proto, metadata))
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        with explained(f"read {path}"):
+            if Path(path).stat().st_size > file.LARGEST_FILE:
+                raise TuteeError(f"{path} is larger than {format_bytes(file.LARGEST_FILE)}, the limit for a model")
+            return cls(Path(path).read_bytes(), str(path))
+
+    def save(self, path: PathLike) -> None:
+        write_atomically(Path(path), self.content)
+
+    def with_metadata(self, **changes: Any) -> Self:
+        return self.from_graph(self.graph(), self.metadata.replace(**changes))
+
+    @property
+    def classes(self) -> list[str]:
+        """The class names, in the order of `predict_proba`'s columns."""
+        return list(self.metadata.classes)
+
+    @property
+    def architecture(self) -> str:
+        return self.metadata.architecture
+
+    @property
+    def layout(self) -> Layout:
+        return self.metadata.layout
+
+    @property
+    def calibrated(self) -> bool:
+        return self.metadata.calibration is not None
+
+    @cached_property
+    def digest(self) -> str:
+        """The SHA-256 of the file."""
+        return hashlib.sha256(self.content).hexdigest()
+
+    def predict(self, x: ArrayLike | Samples) -> list[str]:
+        """The most likely class of each sample in `x`, (n, channels, ...)."""
+        (logits,) = self.run([LOGITS], x)
+        return [self.metadata.classes[i] for i in logits.argmax(1).tolist()]
+
+    def predict_proba(self, x: ArrayLike | Samples) -> Array:
+        """Probabilities, (n, classes), calibrated if the model is."""
+        (logits,) = self.run([LOGITS], x)
+        calibration = self.metadata.calibration
+        return softmax(logits.astype(float) / (calibration.temperature if calibration else 1))
+
+    def features(self, x: ArrayLike | Samples) -> Array:
+        """What the last linear layer sees, (n, features)."""
+        return self.run([FEATURES], x)[0]
+
+    def run(self, outputs: Sequence[str], x: ArrayLike | Samples) -> list[Array]:
+        """The graph's named outputs."""
+        if isinstance(x, Samples):
+            return self._runtime.run(outputs, x.conformed(self.layout, "the model").values)
+        values = as_values(x)
+        if values.shape[1:] != self.layout.shape:
+            if values.shape == self.layout.shape:
+                raise TuteeError("x is a single sample, and the model takes a batch: pass x[None]")
+            self.layout.channel_order(Layout(shape=values.shape[1:]), "the model")
+        return self._runtime.run(outputs, values)
+
+    def graph(self) -> onnx.ModelProto:
+        """A copy of the ONNX graph, free to edit."""
+        return onnx.load_model_from_string(self.content)
+
+    def weights(self) -> dict[str, Array]:
+        """Every stored tensor, by its `state_dict` name."""
+        return {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in self.graph().graph.initializer}
+
+    @cached_property
+    def _runtime(self) -> Runtime:
+        return Runtime(self.content)
+
+    def __reduce__(self) -> tuple[type[Self], tuple[bytes]]:
+        # A session cannot be copied or sent to another process; the file can.
+        return type(self), (self.content,)
+
+    def __repr__(self) -> str:
+        return f"Model({self.architecture}, {self.layout}, {len(self.classes)} classes)"

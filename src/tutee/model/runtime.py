@@ -1,0 +1,49 @@
+"""Running an ONNX graph."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import onnxruntime
+
+from tutee.arrays import Array
+from tutee.errors import TuteeError
+from tutee.model.metadata import INPUT
+
+_VALUES_A_BATCH = 1 << 17  # Keeps a batch's activations in the processor's cache, and memory flat.
+
+
+class Runtime:
+    """An ONNX Runtime session for a graph whose one input is a batch of samples."""
+
+    def __init__(self, graph: bytes, *, threads: int = 0, optimise: bool = True) -> None:
+        """`threads=0` uses every core."""
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 4
+        # Idle threads that spin would take the cores from NumPy and PyTorch.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        if not optimise:
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        try:
+            self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # ONNX Runtime's exceptions have no common base.
+            raise _unrunnable(error) from error
+
+    def run_once(self, outputs: Sequence[str], x: Array) -> list[Any]:
+        try:
+            return list(self._session.run(outputs, {INPUT: x}))
+        except Exception as error:
+            raise _unrunnable(error) from error
+
+    def run(self, outputs: Sequence[str], x: Array) -> list[Array]:
+        """The named outputs for float32 samples, however many."""
+        size = max(1, _VALUES_A_BATCH // x[0].size)
+        if len(x) <= size:
+            return self.run_once(outputs, x)
+        batches = [self.run_once(outputs, x[start : start + size]) for start in range(0, len(x), size)]
+        return [np.concatenate(parts) for parts in zip(*batches, strict=True)]
+
+
+def _unrunnable(error: Exception) -> TuteeError:
+    return TuteeError(f"the model's graph is damaged and cannot run: {' '.join(str(error).split())[:200]}")

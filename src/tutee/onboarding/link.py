@@ -1,0 +1,31 @@
+"""A target's connection to a pool, which counts every byte that would cross a network."""
+
+from tutee.pool.messages import Overview, Query, Source
+from tutee.pool.pool import Pool
+from tutee.records import Record
+from tutee.samples.samples import Samples
+from tutee.stats.moments import moments
+
+
+class Link:
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        self.bytes_moved = 0
+        self.overview: Overview = pool.overview()
+        self._count(self.overview)
+
+    def most_similar(self, samples: Samples, count: int) -> dict[str, float]:
+        """The `count` sources whose moments are most like those of the samples, with their similarity."""
+        query = Query(moments=moments(samples.windows), count=count)
+        ranking = self._pool.rank(query)
+        self._count(query, ranking)
+        return ranking.similarities
+
+    def fetch(self, name: str) -> Source:
+        source = self._pool.source(name)
+        self.bytes_moved += len(name.encode()) + len(source.model.content)
+        self._count(source.card)
+        return source
+
+    def _count(self, *messages: Record) -> None:
+        self.bytes_moved += sum(len(message.to_bytes()) for message in messages)

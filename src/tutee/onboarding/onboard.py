@@ -1,0 +1,88 @@
+"""The main job: from a pool and a new domain's samples to that domain's own model."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from tutee.errors import TuteeError, listing
+from tutee.model.cost import measure
+from tutee.model.model import Model
+from tutee.onboarding.budget import Budget
+from tutee.onboarding.link import Link
+from tutee.onboarding.recipe import Recipe
+from tutee.onboarding.report import Report
+from tutee.onboarding.target import Target
+from tutee.pool.pool import Pool
+from tutee.progress import Progress, silent
+from tutee.samples.checks import as_seed
+from tutee.samples.samples import Samples, require_samples
+from tutee.stats.classes import missing, union
+
+
+@dataclass(frozen=True)
+class Result:
+    model: Model
+    report: Report
+
+
+def onboard(
+    pool: Pool,
+    samples: Samples,
+    *,
+    budget: Budget | None = None,
+    recipe: str | Recipe = "auto",
+    architecture: str | None = None,
+    classes: Iterable[str] | None = None,
+    seed: int = 0,
+    same_units: bool = False,
+    progress: Progress = silent,
+) -> Result:
+    """A model for the samples' domain. Only their moments are sent to the pool.
+
+    The model has the named `classes`, or else those of the labels and of the related sources together.
+    `same_units` vouches for samples whose scale is far from the pool's.
+    """
+    if not isinstance(pool, Pool):
+        raise TuteeError(f"expected a tutee.Pool, not {type(pool).__name__}: open one with tutee.Pool(folder)")
+    if not isinstance(budget, Budget | None):
+        raise TuteeError(f"expected a tutee.Budget, not {budget!r}: write tutee.Budget(memory=..., latency=...)")
+    require_samples(samples)
+    make = recipe if callable(recipe) else recipe_named(recipe)
+    start = time.perf_counter()
+    link = Link(pool)
+    pooled = link.overview.admit(samples, same_units)
+    samples = samples.conformed(samples.layout.completed_by(pooled.layout), "the pool")
+    named = None if classes is None else _named_classes(classes, samples)
+    outcome = make(Target(link, samples, pooled, named, architecture, budget, as_seed(seed), progress))
+    model, labelled = outcome.model, int(samples.labelled.sum())
+    report = Report(
+        recipe=model.metadata.lineage.made_by,
+        architecture=model.architecture,
+        classes=model.metadata.classes,
+        labelled=labelled,
+        unlabelled=len(samples) - labelled,
+        pool_sources=link.overview.sources,
+        sources=tuple(outcome.sources),
+        distillation=outcome.distillation,
+        bytes_transferred=link.bytes_moved,
+        bytes_of_every_model=link.overview.model_bytes,
+        cost=measure(model),
+        seconds=time.perf_counter() - start,
+    )
+    return Result(model, report)
+
+
+def recipe_named(name: str) -> Recipe:
+    if str(name).strip().lower() in ("auto", "hat"):
+        from tutee.onboarding.hat import Hat
+
+        return Hat()
+    raise TuteeError(f"there is no recipe {name!r}: pick auto or hat")
+
+
+def _named_classes(classes: Iterable[str], samples: Samples) -> tuple[str, ...]:
+    if isinstance(classes, str) or len(named := union(filter(None, (str(name).strip() for name in classes)))) < 2:
+        raise TuteeError(f"classes must be a list of at least two classes, not {classes!r}")
+    if left_out := missing(samples.classes, named):
+        raise TuteeError(f"the labels {listing(left_out)} are not among the named classes: add them, or unlabel them")
+    return named

@@ -1,0 +1,1 @@
+"""The pool of source models: cards, their totals and the store."""

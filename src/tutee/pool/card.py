@@ -1,0 +1,61 @@
+"""What a source tells others about its data: aggregates, never samples."""
+
+from typing import Self
+
+import numpy as np
+
+from tutee.arrays import Array
+from tutee.errors import TuteeError, listing
+from tutee.model.model import Model
+from tutee.pool.scale import Scale
+from tutee.records import ArrayField, Record
+from tutee.samples.layout import Layout
+from tutee.samples.samples import Samples
+from tutee.stats.classes import ABSENT, missing, positions
+from tutee.stats.moments import moments
+
+FEWEST_ROWS = 3
+
+
+class Card(Record):
+    layout: Layout
+    rows: int
+    moments: ArrayField
+    """(4, channels)."""
+    classes: tuple[str, ...]
+    """The classes that have enough rows to be described."""
+    centroids: ArrayField
+    """The mean of the model's features in each class, (classes, features)."""
+    scale: Scale
+
+    @classmethod
+    def of(cls, model: Model, samples: Samples) -> Self:
+        """The card of samples that fit the model."""
+        if len(samples) < FEWEST_ROWS:
+            raise TuteeError(f"a card needs at least {FEWEST_ROWS} samples to hide each one, not {len(samples)}")
+        if unknown := missing(samples.classes, model.classes):
+            raise TuteeError(f"the model does not know the classes {listing(unknown)}: add it with its own samples")
+        samples = _safe_to_describe(samples)
+        by_class = rows_by_class(samples, FEWEST_ROWS)
+        features = model.features(samples)
+        centroids = np.array([features[rows].mean(0) for rows in by_class.values()], np.float32)
+        return cls(
+            layout=samples.layout,
+            rows=len(samples),
+            moments=moments(samples.windows),
+            classes=tuple(by_class),
+            centroids=centroids.reshape(len(by_class), features.shape[1]),
+            scale=Scale.of(samples.windows, by_class),
+        )
+
+
+def rows_by_class(samples: Samples, fewest: int = 1) -> dict[str, Array]:
+    """The row numbers of each class that has at least `fewest`."""
+    y = positions(samples.labels, classes := samples.classes)
+    return {name: rows for c, name in enumerate(classes) if len(rows := np.flatnonzero(y == c)) >= fewest}
+
+
+def _safe_to_describe(samples: Samples) -> Samples:
+    """Drop a remainder of one or two rows: the totals minus the described classes would give it away."""
+    described = positions(samples.labels, list(rows_by_class(samples, FEWEST_ROWS))) != ABSENT
+    return samples[described] if 0 < np.sum(~described) < FEWEST_ROWS else samples

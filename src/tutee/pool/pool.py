@@ -1,0 +1,170 @@
+"""A folder of source models and their cards."""
+
+import re
+import sqlite3
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from tutee.errors import TuteeError
+from tutee.files import PathLike
+from tutee.model.model import Model
+from tutee.pool.card import Card
+from tutee.pool.messages import Entry, Overview, Query, Ranking, Source
+from tutee.pool.store import Store
+from tutee.pool.totals import Totals
+from tutee.progress import Progress, silent, track
+from tutee.samples.samples import Samples, require_samples
+from tutee.stats.moments import coarse_similarity
+
+_NAME = re.compile(r"\w([\w.@+ -]{0,98}\w)?")
+
+
+class Pool:
+    """Source models with their cards. Several processes can add, remove and read at once."""
+
+    def __init__(self, folder: PathLike) -> None:
+        self.folder = Path(folder)
+        self._store = Store(self.folder.absolute())
+        with self._store.index():
+            pass
+
+    @classmethod
+    def create(cls, folder: PathLike) -> Self:
+        """An empty pool in a new or empty folder. Its first source sets the channels, rate, window and scale."""
+        Store(Path(folder)).create()
+        return cls(folder)
+
+    def add(self, name: str, model: Model, samples: Samples, *, same_units: bool = False) -> Entry:
+        """Store a model with a card of the samples that it was trained on. The samples themselves are not stored.
+
+        `same_units` vouches for samples whose scale is far from the pool's.
+        """
+        if not isinstance(name, str) or not _NAME.fullmatch(name) or ".." in name:
+            raise TuteeError(
+                f"{name!r} cannot name a source: use up to 100 letters, digits, spaces and _.@+-, and not a path"
+            )
+        if not isinstance(model, Model):
+            raise TuteeError(f"expected a tutee.Model, not {type(model).__name__}: load a file with tutee.Model.load")
+        require_samples(samples)
+        samples = samples.conformed(model.layout, "the model")
+        if (stated := model.layout.completed_by(samples.layout)) != model.layout:
+            model = model.with_metadata(layout=stated)
+        # The card is made outside the write lock, so another process can set the pool's channel order meanwhile.
+        while True:
+            with self._store.index() as index:
+                before = Totals.read_overview(index)
+            card = Card.of(model, samples.conformed(before.layout, "the pool") if before else samples)
+            if self._insert(source := Source(name, model, card), same_units):
+                return source.entry()
+
+    def remove(self, name: str) -> None:
+        """Delete a source's model and card, and its part in the pool's totals."""
+        with self._store.index(write=True) as index:
+            if not index.execute("DELETE FROM sources WHERE folded_name = ?", [name.casefold()]).rowcount:
+                raise self._no_source(name)
+            Totals.write(index, self._recount(index))
+        self._store.sweep()
+
+    def entries(self) -> list[Entry]:
+        """The sources, oldest first."""
+        with self._store.index() as index:
+            return [Entry.from_bytes(entry) for (entry,) in index.execute("SELECT entry FROM sources ORDER BY id")]
+
+    def source(self, name: str) -> Source:
+        """A source's model and card, checked against their hashes."""
+        with self._store.index() as index:
+            return self._source(index, name)
+
+    def overview(self) -> Overview:
+        with self._store.index() as index:
+            if overview := Totals.read_overview(index):
+                return overview
+        raise TuteeError(f"the pool {self.folder} is empty: add a source with tutee pool add")
+
+    def rank(self, query: Query) -> Ranking:
+        """Coarse selection, done where the cards are so that they need not travel."""
+        with self._store.index() as index:
+            rows = index.execute("SELECT name, moments FROM sources ORDER BY folded_name").fetchall()
+        moments = np.frombuffer(b"".join(row[1] for row in rows), "<f8").reshape(len(rows), *query.moments.shape)
+        scores = coarse_similarity(moments, query.moments)
+        best = np.argsort(-scores, kind="stable")[: query.count]
+        return Ranking(similarities={rows[i][0]: float(scores[i]) for i in best})
+
+    def verify(self, progress: Progress = silent) -> list[str]:
+        """What is wrong with the pool, a line each. A sound pool gives an empty list."""
+        with self._store.index() as index:
+            problems = [
+                f"the index is damaged: {row}" for (row,) in index.execute("PRAGMA integrity_check") if row != "ok"
+            ]
+            for (name,) in track(index.execute("SELECT name FROM sources").fetchall(), "Verifying", progress):
+                try:
+                    self._source(index, name)
+                except TuteeError as error:
+                    problems.append(str(error))
+            if not problems and not Totals.agree(Totals.read(index), self._recount(index)):
+                problems.append("the pool's totals do not match its cards: removing any source rebuilds them")
+        return problems
+
+    def __len__(self) -> int:
+        with self._store.index() as index:
+            return int(index.execute("SELECT count(*) FROM sources").fetchone()[0])
+
+    def __contains__(self, name: str) -> bool:
+        with self._store.index() as index:
+            return _has(index, name)
+
+    def __repr__(self) -> str:
+        return f"Pool({str(self.folder)!r})"
+
+    def _insert(self, source: Source, same_units: bool) -> bool:
+        """False, with nothing stored, if the card's channels are not in the pool's order."""
+        card, entry = source.card, source.entry()
+        with self._store.index(write=True) as index:
+            if _has(index, source.name):
+                raise TuteeError(f"the name {source.name!r} is already taken: pick another, or remove that source")
+            totals = Totals.of(entry, card)
+            if before := Totals.read(index):
+                order = before.overview.layout.channel_order(card.layout, "the pool")
+                if order != sorted(order):
+                    return False
+                if not same_units:
+                    card.scale.check(before.overview.scale, before.overview.layout)
+                totals = before + totals
+            files = self._store.put(source.model.content), self._store.put(card.to_bytes())
+            index.execute(
+                "INSERT INTO sources (name, folded_name, model, card, entry, moments) VALUES (?, ?, ?, ?, ?, ?)",
+                [source.name, source.name.casefold(), *files, entry.to_bytes(), card.moments.astype("<f8").tobytes()],
+            )
+            Totals.write(index, totals)
+        return True
+
+    def _recount(self, index: sqlite3.Connection) -> Totals | None:
+        """The totals summed afresh: subtracting a source would leave its trace in the rounding."""
+        totals = None
+        for name, entry, card in index.execute("SELECT name, entry, card FROM sources ORDER BY id").fetchall():
+            try:
+                one = Totals.of(Entry.from_bytes(entry), self._card(card, name))
+            except TuteeError:
+                continue  # Otherwise two damaged sources would each block the other's removal.
+            totals = totals + one if totals else one
+        return totals
+
+    def _source(self, index: sqlite3.Connection, name: str) -> Source:
+        row = index.execute("SELECT name, model, card FROM sources WHERE folded_name = ?", [name.casefold()]).fetchone()
+        if row is None:
+            raise self._no_source(name)
+        name, model, card = row
+        what = f"the model of {name}"
+        return Source(name, Model(self._store.get(model, what), what), self._card(card, name))
+
+    def _card(self, digest: str, name: str) -> Card:
+        return Card.from_bytes(self._store.get(digest, f"the card of {name}"))
+
+    def _no_source(self, name: str) -> TuteeError:
+        return TuteeError(f"the pool {self.folder} has no source named {name!r}: see tutee pool list")
+
+
+def _has(index: sqlite3.Connection, name: str) -> bool:
+    return index.execute("SELECT 1 FROM sources WHERE folded_name = ?", [name.casefold()]).fetchone() is not None

@@ -1,0 +1,69 @@
+"""Noticing data in other units than the pool's, such as m/s² for g. A cosine of moments cannot."""
+
+from typing import Self
+
+import numpy as np
+
+from tutee.arrays import Array
+from tutee.errors import TuteeError, listing
+from tutee.records import ArrayField, Record
+from tutee.samples.layout import Layout
+from tutee.stats.classes import key
+
+LARGEST_RATIO = 5.0
+_AXES = 3
+
+
+class Level(Record):
+    """The typical size of each channel, as a sum over sources. Constant channels say nothing and do not count."""
+
+    log_sum: ArrayField
+    count: ArrayField
+
+    @classmethod
+    def of(cls, windows: Array) -> Self:
+        """Sizes are root mean squares over three neighbouring channels, which turning a sensor does not change."""
+        varies = windows.max((0, 2)) > windows.min((0, 2))
+        power = np.einsum("nct,nct->c", windows, windows, dtype=np.float64) / (len(windows) * windows.shape[2])
+        run = np.ones(min(_AXES, len(power)))
+        known = np.convolve(varies, run, "valid") == len(run)
+        size = np.log(np.where(known, np.convolve(power, run, "valid") / len(run), 1)) / 2
+        return cls(log_sum=size, count=known.astype(np.int64))
+
+    def __add__(self, other: Self) -> Self:
+        return self.replace(log_sum=self.log_sum + other.log_sum, count=self.count + other.count)
+
+    def log_ratio(self, other: Self) -> Array:
+        """How much larger this is than `other`, and 0 where either is unknown."""
+        mine, theirs = (level.log_sum / np.maximum(level.count, 1) for level in (self, other))
+        return np.where(self.count * other.count > 0, mine - theirs, 0)
+
+
+class Scale(Record):
+    overall: Level
+    by_class: dict[str, Level]
+
+    @classmethod
+    def of(cls, windows: Array, rows_by_class: dict[str, Array]) -> Self:
+        by_class = {key(name): Level.of(windows[rows]) for name, rows in rows_by_class.items()}
+        return cls(overall=Level.of(windows), by_class=by_class)
+
+    def __add__(self, other: Self) -> Self:
+        both = {name: level + other.by_class[name] for name, level in self.by_class.items() if name in other.by_class}
+        return self.replace(overall=self.overall + other.overall, by_class=self.by_class | other.by_class | both)
+
+    def check(self, pool: Self, layout: Layout) -> None:
+        """Refuse a scale far from the pool's, unless the classes that both have explain it, as in a log of rest."""
+        ratio = self.overall.log_ratio(pool.overall)
+        far = np.abs(ratio) > np.log(LARGEST_RATIO)
+        if shared := [name for name in self.by_class if name in pool.by_class]:
+            within_classes = np.median([self.by_class[name].log_ratio(pool.by_class[name]) for name in shared], axis=0)
+            far &= within_classes * np.sign(ratio) > np.log(LARGEST_RATIO) / 2
+        if far.any():
+            worst = int(np.argmax(np.abs(ratio) * far))
+            channels = listing(layout.channel_name(i) for i in range(worst, min(worst + _AXES, layout.shape[0])))
+            raise TuteeError(
+                f"the scale of channels {channels} is {np.exp(abs(ratio[worst])):.3g} times "
+                f"{'larger' if ratio[worst] > 0 else 'smaller'} than the pool's: convert them to the pool's units "
+                "(g or m/s²? degrees or radians?), or pass --same-units (same_units=True) if they already are"
+            )

@@ -1,0 +1,96 @@
+"""A pool on disk: a SQLite index, and files named by their SHA-256."""
+
+import hashlib
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from tutee.errors import TuteeError
+from tutee.files import explained, write_atomically
+
+FORMAT_VERSION = 1
+INDEX = "index.sqlite"
+_OBJECTS = "objects"
+_APPLICATION_ID = int.from_bytes(b"tute")
+_LOCK_WAIT_SECONDS = 120
+_SCHEMA = (
+    """CREATE TABLE sources (
+        id INTEGER PRIMARY KEY, name TEXT NOT NULL, folded_name TEXT NOT NULL UNIQUE,
+        model TEXT NOT NULL, card TEXT NOT NULL, entry BLOB NOT NULL, moments BLOB NOT NULL)""",
+    "CREATE TABLE totals (name TEXT PRIMARY KEY, content BLOB NOT NULL)",
+    f"PRAGMA application_id = {_APPLICATION_ID}",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+)
+
+
+class Store:
+    """Files are written before the index names them and deleted after it stops, always under its write lock."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def create(self) -> None:
+        with explained(f"create a pool in {self.folder}"):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            if not (self.folder / INDEX).exists() and any(self.folder.iterdir()):
+                raise TuteeError(f"{self.folder} is not empty: give a new or empty folder")
+            with self._transaction("rwc", "IMMEDIATE") as index:
+                if index.execute("SELECT 1 FROM sqlite_master").fetchone():
+                    raise TuteeError(f"there is already a pool in {self.folder}: open it, or give another folder")
+                for statement in _SCHEMA:
+                    index.execute(statement)
+                (self.folder / _OBJECTS).mkdir(exist_ok=True)
+
+    @contextmanager
+    def index(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:
+        """One transaction, committed unless it raises. Writers take turns."""
+        with explained(f"open the pool {self.folder}"):
+            if not (self.folder / INDEX).is_file():
+                raise TuteeError(f"there is no pool in {self.folder}: make one with tutee pool create")
+        with self._transaction("rw", "IMMEDIATE" if write else "DEFERRED") as index:
+            if index.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+                raise TuteeError(f"{self.folder / INDEX} is not a pool's index: make a pool with tutee pool create")
+            if (version := index.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
+                raise TuteeError(
+                    f"the pool {self.folder} has format version {version}, newer than {FORMAT_VERSION}: upgrade tutee"
+                )
+            yield index
+
+    def put(self, content: bytes) -> str:
+        digest = hashlib.sha256(content).hexdigest()
+        with explained(f"write to {self.folder}"):
+            (self.folder / _OBJECTS).mkdir(exist_ok=True)  # Some ways of copying a new pool drop the empty folder.
+        write_atomically(self.folder / _OBJECTS / digest, content)
+        return digest
+
+    def get(self, digest: str, what: str) -> bytes:
+        try:
+            content = (self.folder / _OBJECTS / digest).read_bytes() if digest.isalnum() else b""
+        except OSError as error:
+            raise TuteeError(f"{what} cannot be read ({error.strerror}): remove the source and add it again") from error
+        if hashlib.sha256(content).hexdigest() != digest:
+            raise TuteeError(f"{what} is damaged: remove the source and add it again")
+        return content
+
+    def sweep(self) -> None:
+        """Delete the files that no source uses: a removed one's, or what an interrupted write left."""
+        with self.index(write=True) as index, explained(f"delete from {self.folder}"):
+            used = {digest for row in index.execute("SELECT model, card FROM sources") for digest in row}
+            for path in (self.folder / _OBJECTS).glob("*"):
+                if path.name not in used:
+                    path.unlink()
+
+    @contextmanager
+    def _transaction(self, mode: str, lock: str) -> Iterator[sqlite3.Connection]:
+        uri = f"{(self.folder / INDEX).resolve().as_uri()}?mode={mode}"
+        try:
+            with closing(sqlite3.connect(uri, _LOCK_WAIT_SECONDS, isolation_level=None, uri=True)) as index:
+                index.execute("PRAGMA secure_delete = ON")  # A removed source must not linger in free pages.
+                index.execute(f"BEGIN {lock}")
+                yield index
+                index.execute("COMMIT")
+        except sqlite3.OperationalError as error:
+            raise TuteeError(f"cannot use the pool {self.folder}: {error}") from error
+        except sqlite3.DatabaseError as error:
+            raise TuteeError(f"the index of {self.folder} is damaged ({error}): restore it from a copy") from error

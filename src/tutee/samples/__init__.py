@@ -1,0 +1,1 @@
+"""Samples, their layout, splits and readers."""

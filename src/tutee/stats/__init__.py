@@ -1,0 +1,1 @@
+"""Metrics, calibration and the alignment of class names."""

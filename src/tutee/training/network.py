@@ -1,0 +1,59 @@
+"""The shape that every network has: scaling, an encoder and a linear head."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from tutee.arrays import Array
+from tutee.samples.layout import Layout
+
+
+class Encoder(nn.Module):
+    """Scaled samples, (n, channels, steps) or (n, channels, height, width), to features, (n, n_features)."""
+
+    n_features: int
+
+
+class Network(nn.Module):
+    offset: Tensor
+    gain: Tensor
+
+    def __init__(self, architecture: str, encoder: Encoder, layout: Layout, classes: tuple[str, ...]) -> None:
+        super().__init__()
+        self.architecture, self.layout, self.classes = architecture, layout, classes
+        per_channel = (layout.shape[0], *[1] * (len(layout.shape) - 1))
+        self.register_buffer("offset", torch.zeros(per_channel))
+        self.register_buffer("gain", torch.ones(per_channel))
+        self.encoder = encoder
+        self.head = nn.Linear(encoder.n_features, len(classes))
+
+    def fit_scaling(self, x: Array) -> None:
+        """Standardise each channel of `x`. A constant channel is shut off, since nothing can be learned about it."""
+        axes = (0, *range(2, x.ndim))
+        varies = x.max(axes) > x.min(axes)
+        deviation = np.maximum(x.std(axes, dtype=np.float64), 1e-20)
+        self.offset.view(-1).copy_(torch.from_numpy(x.mean(axes, dtype=np.float64)))
+        self.gain.view(-1).copy_(torch.from_numpy(varies / deviation))
+
+    def encode(self, x: Tensor) -> Tensor:
+        scaled = (x - self.offset) * self.gain
+        features: Tensor = self.encoder(scaled.unsqueeze(2) if len(self.layout.shape) == 1 else scaled)
+        return features
+
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """Features and logits of samples in raw units."""
+        features = self.encode(x)
+        return features, self.head(features)
+
+    @property
+    def device(self) -> torch.device:
+        return self.gain.device
+
+    @torch.no_grad()
+    def infer(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """As `forward`, without dropout or gradients, for any number of samples."""
+        was_training = self.training
+        self.eval()
+        features, logits = zip(*(self(batch) for batch in torch.split(x, 256)), strict=True)
+        self.train(was_training)
+        return torch.cat(features), torch.cat(logits)

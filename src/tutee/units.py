@@ -1,0 +1,59 @@
+"""Sizes and durations as people write them."""
+
+import re
+
+from pydantic import ByteSize, TypeAdapter
+
+from tutee.errors import TuteeError
+
+_SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "μs": 1e-6}
+
+
+def parse_bytes(size: str | float) -> int:
+    """
+    >>> parse_bytes("64kB"), parse_bytes("1 MiB"), parse_bytes(512)
+    (64000, 1048576, 512)
+    """
+    try:
+        # ByteSize alone would read "1,5MB" as far as the comma.
+        whole = re.fullmatch(r"\s*[\d.]+\s*\w*\s*", str(size))
+        if whole and (count := TypeAdapter(ByteSize).validate_python(size)) > 0:
+            return int(count)
+    except (ValueError, OverflowError):
+        pass
+    raise TuteeError(f"{size!r} is not a size: write a positive one such as 64kB, 1.5MB or 256KiB")
+
+
+def parse_seconds(duration: str | float) -> float:
+    """Text needs a unit, and a number counts seconds.
+
+    >>> parse_seconds("2ms"), parse_seconds(0.5)
+    (0.002, 0.5)
+    """
+    seconds = 0.0
+    if not isinstance(duration, str):
+        seconds = float(duration)
+    elif match := re.fullmatch(r"\s*(\d*\.?\d+)\s*([muμ]?s)\s*", duration.casefold()):
+        seconds = float(match[1]) * _SECONDS[match[2]]
+    if not seconds > 0:
+        raise TuteeError(f"{duration!r} is not a duration: write a positive one with its unit, such as 2ms or 500us")
+    return seconds
+
+
+def format_bytes(count: int) -> str:
+    """
+    >>> format_bytes(64_200)
+    '64.2kB'
+    """
+    return ByteSize(count).human_readable(decimal=True).replace("KB", "kB")
+
+
+def format_seconds(seconds: float) -> str:
+    """
+    >>> format_seconds(0.00002), format_seconds(0.0123), format_seconds(61)
+    ('20us', '12.3ms', '61.0s')
+    """
+    if seconds >= 1:
+        return f"{seconds:.1f}s"
+    unit = "ms" if seconds >= 0.9995e-3 else "us"
+    return f"{seconds / _SECONDS[unit]:.3g}{unit}"

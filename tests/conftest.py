@@ -1,0 +1,31 @@
+import shutil
+
+import pytest
+import torch
+from hypothesis import settings
+from synthetic import person
+
+import tutee
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("quick")
+torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="session")
+def model():
+    return tutee.train(person(0), "tpn-s")
+
+
+@pytest.fixture(scope="session")
+def shared_pool(tmp_path_factory):
+    """Five people. For reading only."""
+    pool = tutee.Pool.create(tmp_path_factory.mktemp("shared") / "pool")
+    for i, architecture in enumerate(["tpn-s", "tpn-m", "convnet-s", "rnn-s", "tpn-s"]):
+        pool.add(f"person-{i}", tutee.train(person(i), architecture, seed=i), person(i))
+    return pool
+
+
+@pytest.fixture
+def pool(shared_pool, tmp_path):
+    return tutee.Pool(shutil.copytree(shared_pool.folder, tmp_path / "pool"))
