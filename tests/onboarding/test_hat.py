@@ -73,8 +73,8 @@ def test_unlabelled_rows_are_sampled_in_proportion(shared_pool, monkeypatch):
         return forward(network, x)
 
     monkeypatch.setattr(Network, "forward", counting)
-    onboard(shared_pool, newcomer(20, each=10, rows=40), **SHORT)
-    assert sizes == [40] + [40 + 80] * 5  # The dictionary is empty in the first epoch.
+    onboard(shared_pool, newcomer(20, each=20, rows=40), **SHORT)
+    assert sizes == [80] + [80 + 160] * 5  # The dictionary is empty in the first epoch.
 
 
 @pytest.mark.parametrize("bad", [{"eta": 0}, {"eta": 60}, {"n_p": 1.5}, {"b": "x"}, {"m": float("nan")}, {"adapt": 1}])

@@ -56,7 +56,7 @@ class Hat:
     """Unlabelled rows drawn each epoch for each labelled one. None uses all of them."""
     epochs: int = 200
     mixer_epochs: int = 100
-    learning_rate: float = 3e-3
+    learning_rate: float = 5e-3
     mixer_learning_rate: float = 5e-3
 
     def __post_init__(self) -> None:

@@ -15,7 +15,7 @@ from tutee.training import loop
 from tutee.training.network import Network
 
 BATCH_SIZE = 128
-FEWEST_UNLABELLED = 64
+FEWEST_UNLABELLED = 128
 
 
 def distillation_weight(accuracy: float, m: float, b: float) -> float:
