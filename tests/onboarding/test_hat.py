@@ -24,9 +24,7 @@ def test_only_the_coarse_choice_travels_and_each_model_runs_once(shared_pool, mo
     models = sum(len(s.model.content) for s in fetched)
     assert models < report.bytes_transferred < report.bytes_of_every_model
     assert [s.chosen for s in report.sources] == [True, True, False]
-    assert [s.score for s in report.sources] == sorted(s.accuracy * s.centroid_similarity for s in report.sources)[
-        ::-1
-    ]
+    assert [s.score for s in report.sources] == sorted(s.accuracy * s.centroid_similarity for s in report.sources)[::-1]
     assert sum(s.weight for s in report.sources) == pytest.approx(1)
 
 

@@ -27,5 +27,10 @@ def show_model(model: "tutee.Model", path: Path, as_json: bool) -> None:
         else "unknown, and the probabilities are uncalibrated: nothing was held out",
         "Cost": cost,
     }
-    result = {"file": str(path), "sha256": model.digest, **metadata.model_dump(mode="json"), "cost": cost.model_dump()}
+    result = {
+        "file": str(path),
+        "sha256": model.digest,
+        **metadata.model_dump(mode="json", exclude={"familiarity"}),
+        "cost": cost.model_dump(),
+    }
     show(result, table(facts.items()), as_json)

@@ -25,6 +25,7 @@ def onboard(
     omega: Annotated[float | None, Option(metavar="SHARE", help="hat: the share of samples in centroids.")] = None,
     m: Annotated[float | None, Option(metavar="X", help="hat: the slope of the distillation weight.")] = None,
     b: Annotated[str | None, Option(metavar="X|auto", help="hat: the accuracy where distilling starts.")] = None,
+    suggest: Annotated[int, Option(metavar="N", min=0, help="Name the N rows most worth labelling next.")] = 0,
     seed: options.Seed = 0,
     same_units: options.SameUnits = False,
     as_json: options.Json = False,
@@ -48,7 +49,11 @@ def onboard(
             progress=progress,
         )
     result.model.save(out)
-    show(result.report.model_dump(mode="json"), str(result.report), as_json)
+    report, text = result.report.model_dump(mode="json"), str(result.report)
+    if suggest:
+        report["suggested_rows"] = result.suggest(suggest)
+        text += f"\n\nLabel these rows next: {', '.join(map(str, report['suggested_rows'])) or 'none is unlabelled'}"
+    show(report, text, as_json)
 
 
 def _recipe(name: str, **settings: Any) -> "str | tutee.Hat":

@@ -1,4 +1,7 @@
 import json
+from typing import Annotated
+
+from typer import Option
 
 import tutee
 from tutee.cli import options
@@ -10,6 +13,7 @@ def predict(
     data: options.Data,
     domain: options.Domain = None,
     rows: options.Rows = "all",
+    unknown: Annotated[bool, Option(help="Answer unknown for a sample that is far from every class.")] = True,
     as_json: options.Json = False,
 ) -> None:
     """Write each sample's class and confidence as CSV."""
@@ -17,9 +21,7 @@ def predict(
 
     classifier = tutee.Model.load(model)
     samples = tutee.read(data, domain=domain, rows=rows)
-    probabilities = classifier.predict_proba(samples)
-    names = classifier.classes
-    predicted = [names[i] for i in probabilities.argmax(1).tolist()]
+    predicted, probabilities = classifier.classify(samples, unknown=unknown)
     score = accuracy(samples.labels, predicted) if samples.classes else None
     header = ("row", "class", "confidence")
     answers = list(zip(range(len(samples)), predicted, probabilities.max(1).round(4).tolist(), strict=True))

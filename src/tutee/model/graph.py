@@ -30,9 +30,9 @@ class Graph:
         self._tensors[name] = numpy_helper.from_array(np.asarray(values, np.float32), name)
         return name
 
-    def integers(self, *values: int) -> str:
+    def integers(self, *values: int, name: str | None = None) -> str:
         """Axes, a shape or indices."""
-        name = f"integers.{','.join(map(str, values))}" if len(values) <= 4 else f"integers.{len(self._tensors)}"
+        name = name or f"integers.{','.join(map(str, values))}"
         self._tensors[name] = numpy_helper.from_array(np.array(values, np.int64), name)
         return name
 
@@ -42,13 +42,17 @@ class Graph:
         return name
 
     def build(self, outputs: Mapping[str, tuple[int, ...]]) -> onnx.ModelProto:
-        """The finished graph. `outputs` gives each one's shape without the batch axis."""
+        """The graph of all that the outputs need. `outputs` gives each one's shape without the batch axis."""
+        needed = set(outputs)
+        for node in reversed(self._nodes):
+            if node.output[0] in needed:
+                needed.update(node.input)
         graph = helper.make_graph(
-            self._nodes,
+            [node for node in self._nodes if node.output[0] in needed],
             "tutee",
             [batch_of(INPUT, self._sample_shape)],
             [batch_of(name, shape) for name, shape in outputs.items()],
-            list(self._tensors.values()),
+            [tensor for name, tensor in self._tensors.items() if name in needed],
         )
         return helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
 

@@ -8,6 +8,7 @@ from tutee.records import Record
 from tutee.samples.layout import Layout
 from tutee.stats.calibration import Calibration
 from tutee.stats.classes import union
+from tutee.stats.familiarity import Familiarity
 
 FORMAT_VERSION = 1
 VERSION_KEY = "tutee.format"
@@ -43,6 +44,8 @@ class Metadata(Record):
     lineage: Lineage
     calibration: Calibration | None = None
     """None marks a model as uncalibrated."""
+    familiarity: Familiarity | None = None
+    """None for a model that saw too few rows to call any sample unknown."""
 
     @model_validator(mode="after")
     def _classes_differ(self) -> Self:

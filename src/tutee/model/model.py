@@ -1,11 +1,12 @@
 """A classifier that takes raw units and answers with class names."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import onnx
 from numpy.typing import ArrayLike
 
@@ -18,6 +19,7 @@ from tutee.model.runtime import Runtime
 from tutee.samples.checks import as_values
 from tutee.samples.layout import Layout
 from tutee.samples.samples import Samples
+from tutee.stats.familiarity import UNKNOWN
 from tutee.stats.probabilities import softmax
 from tutee.units import format_bytes
 
@@ -46,6 +48,15 @@ class Model:
     def with_metadata(self, **changes: Any) -> Self:
         return self.from_graph(self.graph(), self.metadata.replace(**changes))
 
+    def with_weights(self, weights: Mapping[str, Array]) -> Self:
+        """The same graph with other values in the named tensors."""
+        proto = self.graph()
+        for tensor in proto.graph.initializer:
+            if tensor.name in weights:
+                values = np.asarray(weights[tensor.name], np.float32).reshape(tuple(tensor.dims))
+                tensor.CopyFrom(onnx.numpy_helper.from_array(values, tensor.name))
+        return self.from_graph(proto, self.metadata)
+
     @property
     def classes(self) -> list[str]:
         """The class names, in the order of `predict_proba`'s columns."""
@@ -68,14 +79,33 @@ class Model:
         """The SHA-256 of the file."""
         return hashlib.sha256(self.content).hexdigest()
 
-    def predict(self, x: ArrayLike | Samples) -> list[str]:
-        """The most likely class of each sample in `x`, (n, channels, ...)."""
-        (logits,) = self.run([LOGITS], x)
-        return [self.metadata.classes[i] for i in logits.argmax(1).tolist()]
+    def predict(self, x: ArrayLike | Samples, *, unknown: bool = False) -> list[str]:
+        """The most likely class of each sample in `x`, (n, channels, ...).
+
+        With `unknown`, a sample that is far from every class gets the answer "unknown".
+        """
+        return self.classify(x, unknown=unknown)[0]
 
     def predict_proba(self, x: ArrayLike | Samples) -> Array:
         """Probabilities, (n, classes), calibrated if the model is."""
-        (logits,) = self.run([LOGITS], x)
+        return self._probabilities(self.run([LOGITS], x)[0])
+
+    def classify(self, x: ArrayLike | Samples, *, unknown: bool = False) -> tuple[list[str], Array]:
+        """`predict` and `predict_proba` in one pass."""
+        familiarity = self.metadata.familiarity if unknown else None
+        logits, *features = self.run([LOGITS, FEATURES] if familiarity else [LOGITS], x)
+        best, names = logits.argmax(1), (*self.metadata.classes, UNKNOWN)
+        if familiarity:
+            best[familiarity.strangeness(features[0]) > 1] = len(names) - 1
+        return [names[i] for i in best.tolist()], self._probabilities(logits)
+
+    def strangeness(self, x: ArrayLike | Samples) -> Array:
+        """How far each sample is from every class. Above 1 it counts as unknown."""
+        if self.metadata.familiarity is None:
+            raise TuteeError("the model saw too few samples to tell what is strange: make it from more")
+        return self.metadata.familiarity.strangeness(self.features(x))
+
+    def _probabilities(self, logits: Array) -> Array:
         calibration = self.metadata.calibration
         return softmax(logits.astype(float) / (calibration.temperature if calibration else 1))
 

@@ -15,7 +15,7 @@ from tutee.onboarding.injection import KnowledgeDictionary, Schedule, distillati
 from tutee.onboarding.mixer import AttentionMixer, Fusion, Mixer
 from tutee.onboarding.recipe import Outcome
 from tutee.onboarding.report import Distillation, SourceReport
-from tutee.onboarding.selection import Candidate, examine, share_of
+from tutee.onboarding.selection import OMEGA, Candidate, examine, share_of
 from tutee.onboarding.target import Target
 from tutee.stats.classes import missing, positions
 from tutee.training import loop
@@ -37,7 +37,7 @@ class Hat:
     """η: the share of the pool that coarse selection fetches. 1 switches that stage off."""
     n_p: int = 3
     """N_p: how many sources teach."""
-    omega: float = 0.75
+    omega: float = OMEGA
     """ω: the share of samples, the most confident, that make the centroids."""
     m: float = 2.0
     b: float | Literal["auto"] = 0.3
@@ -77,7 +77,7 @@ class Hat:
 
     def __call__(self, target: Target) -> Outcome:
         if not target.samples.classes:
-            raise TuteeError("the hat recipe needs at least one labelled sample: label some")
+            raise TuteeError("the hat recipe needs at least one labelled sample: label some, or use auto")
         ranked = self._select(target)
         chosen = [candidate for candidate, _ in ranked[: self.n_p]]
         classes = target.label_space(*(candidate.source.model.classes for candidate in chosen))
@@ -105,8 +105,9 @@ class Hat:
         parents = tuple(Parent(name=c.source.name, digest=c.source.model.digest) for c in chosen)
         weights = dictionary.weights.mean(0).tolist()
         return Outcome(
-            model=export(network, Lineage(made_by="hat", parents=parents)),
+            model=export(network, Lineage(made_by="hat", parents=parents), seen=target.samples.values),
             sources=[self._explain(*pair, rank, len(ranked), weights) for rank, pair in enumerate(ranked)],
+            why_no_estimate="HaT trains on every label, which leaves none to estimate from",
             distillation=Distillation(
                 mixer_accuracy=dictionary.accuracy,
                 b=b,

@@ -1,7 +1,10 @@
 """A target's connection to a pool, which counts every byte that would cross a network."""
 
+from tutee.errors import TuteeError
+from tutee.model.frontend import front_end
 from tutee.pool.messages import Overview, Query, Source
 from tutee.pool.pool import Pool
+from tutee.pool.summary import Summary
 from tutee.records import Record
 from tutee.samples.samples import Samples
 from tutee.stats.moments import moments
@@ -14,12 +17,19 @@ class Link:
         self.overview: Overview = pool.overview()
         self._count(self.overview)
 
-    def most_similar(self, samples: Samples, count: int) -> dict[str, float]:
+    def most_similar(self, samples: Samples, count: int, largest: int | None = None) -> dict[str, float]:
         """The `count` sources whose moments are most like those of the samples, with their similarity."""
-        query = Query(moments=moments(samples.windows), count=count)
+        query = Query(moments=moments(samples.windows), count=count, largest=largest)
         ranking = self._pool.rank(query)
         self._count(query, ranking)
         return ranking.similarities
+
+    def summary(self) -> Summary | None:
+        if summary := self._pool.summary():
+            self._count(summary)
+            if summary.front_end != front_end(self.overview.layout.shape).digest:
+                raise TuteeError("the pool's cards hold the features of another version of tutee: upgrade tutee")
+        return summary
 
     def fetch(self, name: str) -> Source:
         source = self._pool.source(name)

@@ -1,16 +1,20 @@
 """The main job: from a pool and a new domain's samples to that domain's own model."""
 
 import time
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from numbers import Integral
 
+from tutee.arrays import Array
 from tutee.errors import TuteeError, listing
 from tutee.model.cost import measure
 from tutee.model.model import Model
+from tutee.onboarding.auto import auto
 from tutee.onboarding.budget import Budget
 from tutee.onboarding.link import Link
 from tutee.onboarding.recipe import Recipe
 from tutee.onboarding.report import Report
+from tutee.onboarding.suggestions import suggest
 from tutee.onboarding.target import Target
 from tutee.pool.pool import Pool
 from tutee.progress import Progress, silent
@@ -23,6 +27,16 @@ from tutee.stats.classes import missing, union
 class Result:
     model: Model
     report: Report
+    _target: Samples = field(repr=False)
+    _embed: Callable[[], Array] | None = field(repr=False)
+
+    def suggest(self, n: int) -> list[int]:
+        """The row numbers of up to `n` unlabelled samples that are most worth labelling, the best first."""
+        if not isinstance(n, Integral) or n < 0:
+            raise TuteeError(f"the number of suggestions must be a whole number from 0, not {n!r}")
+        points = self._embed() if self._embed else self.model.features(self._target)
+        doubt = 1 - self.model.predict_proba(self._target).max(1)
+        return suggest(points, doubt, self._target.labelled, n)
 
 
 def onboard(
@@ -52,6 +66,7 @@ def onboard(
     link = Link(pool)
     pooled = link.overview.admit(samples, same_units)
     samples = samples.conformed(samples.layout.completed_by(pooled.layout), "the pool")
+    architecture = architecture and str(architecture).strip().lower()
     named = None if classes is None else _named_classes(classes, samples)
     outcome = make(Target(link, samples, pooled, named, architecture, budget, as_seed(seed), progress))
     model, labelled = outcome.model, int(samples.labelled.sum())
@@ -63,18 +78,24 @@ def onboard(
         unlabelled=len(samples) - labelled,
         pool_sources=link.overview.sources,
         sources=tuple(outcome.sources),
+        experts=tuple(outcome.experts),
+        prior=outcome.prior,
         distillation=outcome.distillation,
+        estimate=outcome.estimate,
+        why_no_estimate=outcome.why_no_estimate,
         bytes_transferred=link.bytes_moved,
         bytes_of_every_model=link.overview.model_bytes,
         cost=measure(model),
         seconds=time.perf_counter() - start,
     )
-    return Result(model, report)
+    return Result(model, report, samples, outcome.embed)
 
 
 def recipe_named(name: str) -> Recipe:
-    if str(name).strip().lower() in ("auto", "hat"):
-        from tutee.onboarding.hat import Hat
+    if (wanted := str(name).strip().lower()) == "auto":
+        return auto
+    if wanted == "hat":
+        from tutee.onboarding.hat import Hat  # It needs PyTorch.
 
         return Hat()
     raise TuteeError(f"there is no recipe {name!r}: pick auto or hat")

@@ -2,6 +2,8 @@
 
 from tutee.model.cost import Cost
 from tutee.records import Record
+from tutee.stats.intervals import Estimate
+from tutee.stats.prior import Settings
 from tutee.tables import table
 from tutee.units import format_bytes, format_seconds
 
@@ -25,6 +27,23 @@ class SourceReport(Record):
     """Its share of the fused answer, averaged over the target's samples."""
 
 
+class ExpertReport(Record):
+    """One of `auto`'s experts that is not a source's model."""
+
+    name: str
+    weight: float
+    accuracy: float | None
+    """On held-out labels, before the unlabelled samples are used."""
+    agreement: float | None
+    """With what the labels alone suggest, over all of the samples, from -1 to 1."""
+
+
+class PriorReport(Record):
+    sources: int
+    """How many it sums up. Those whose classes disagree with the others', or have too few rows, are left out."""
+    settings: Settings
+
+
 class Distillation(Record):
     """Where HaT's joint training ended."""
 
@@ -43,7 +62,12 @@ class Report(Record):
     unlabelled: int
     pool_sources: int
     sources: tuple[SourceReport, ...]
+    experts: tuple[ExpertReport, ...]
+    prior: PriorReport | None
     distillation: Distillation | None
+    estimate: Estimate | None
+    """Of the model's accuracy on later samples."""
+    why_no_estimate: str | None
     bytes_transferred: int
     """Every message and model, both ways."""
     bytes_of_every_model: int
@@ -55,12 +79,18 @@ class Report(Record):
             "Model": f"{self.architecture} by the {self.recipe} recipe, in {format_seconds(self.seconds)}",
             "Classes": ", ".join(self.classes),
             "Samples": f"{self.labelled} labelled, {self.unlabelled} unlabelled",
+            "Accuracy": str(self.estimate or f"not known: {self.why_no_estimate}"),
             "Cost": str(self.cost),
             "Traffic": f"{format_bytes(self.bytes_transferred)}, against {format_bytes(self.bytes_of_every_model)} "
             f"for every model ({self.bytes_transferred / self.bytes_of_every_model:.0%})",
             "Sources": f"{self.pool_sources} in the pool, {len(self.sources)} fetched by their moments, "
             f"{sum(source.chosen for source in self.sources)} chosen",
         }
+        if self.prior:
+            settings = ", ".join(f"{name} {value:g}" for name, value in self.prior.settings)
+            facts["Prior"] = f"from {self.prior.sources} of them, with {settings}"
+        if self.experts:
+            facts["Experts"] = ", ".join(f"{expert.name} {expert.weight:.0%}" for expert in self.experts)
         if d := self.distillation:
             facts["Distilled"] = f"with weight {d.alpha:.2f}; the mixer got {d.mixer_accuracy:.0%} of the labels right"
         return table(facts.items()) + (f"\n\n{self._source_table()}" if self.sources else "")

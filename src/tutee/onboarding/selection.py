@@ -16,6 +16,8 @@ from tutee.stats.classes import ABSENT, positions
 from tutee.stats.moments import cosine
 from tutee.stats.probabilities import entropy
 
+OMEGA = 0.75
+
 
 @dataclass(frozen=True)
 class Candidate:

@@ -60,6 +60,8 @@ class Query(Record):
 
     moments: ArrayField
     count: int
+    largest: int | None = None
+    """The most bytes that a model may have."""
 
 
 class Ranking(Record):

@@ -10,10 +10,12 @@ import numpy as np
 from tutee.errors import TuteeError
 from tutee.files import PathLike
 from tutee.model.model import Model
+from tutee.pool import ledger
 from tutee.pool.card import Card
 from tutee.pool.messages import Entry, Overview, Query, Ranking, Source
+from tutee.pool.statistics import Statistics
 from tutee.pool.store import Store
-from tutee.pool.totals import Totals
+from tutee.pool.summary import Summary
 from tutee.progress import Progress, silent, track
 from tutee.samples.samples import Samples, require_samples
 from tutee.stats.moments import coarse_similarity
@@ -54,9 +56,10 @@ class Pool:
         # The card is made outside the write lock, so another process can set the pool's channel order meanwhile.
         while True:
             with self._store.index() as index:
-                before = Totals.read_overview(index)
-            card = Card.of(model, samples.conformed(before.layout, "the pool") if before else samples)
-            if self._insert(source := Source(name, model, card), same_units):
+                before = ledger.read(index, Overview)
+            pooled = samples.conformed(before.layout, "the pool") if before else samples
+            source = Source(name, model, Card.of(model, pooled))
+            if self._insert(source, Statistics.of(pooled) if source.card.classes else None, same_units):
                 return source.entry()
 
     def remove(self, name: str) -> None:
@@ -64,7 +67,7 @@ class Pool:
         with self._store.index(write=True) as index:
             if not index.execute("DELETE FROM sources WHERE folded_name = ?", [name.casefold()]).rowcount:
                 raise self._no_source(name)
-            Totals.write(index, self._recount(index))
+            ledger.rebuild(index, self._store)
         self._store.sweep()
 
     def entries(self) -> list[Entry]:
@@ -79,14 +82,22 @@ class Pool:
 
     def overview(self) -> Overview:
         with self._store.index() as index:
-            if overview := Totals.read_overview(index):
+            if overview := ledger.read(index, Overview):
                 return overview
         raise TuteeError(f"the pool {self.folder} is empty: add a source with tutee pool add")
+
+    def summary(self) -> Summary | None:
+        """The prior, or None if no source has a class of three rows to describe."""
+        with self._store.index() as index:
+            return ledger.read(index, Summary)
 
     def rank(self, query: Query) -> Ranking:
         """Coarse selection, done where the cards are so that they need not travel."""
         with self._store.index() as index:
-            rows = index.execute("SELECT name, moments FROM sources ORDER BY folded_name").fetchall()
+            select = (
+                "SELECT name, moments FROM sources WHERE model_bytes <= coalesce(?, model_bytes) ORDER BY folded_name"
+            )
+            rows = index.execute(select, [query.largest]).fetchall()
         moments = np.frombuffer(b"".join(row[1] for row in rows), "<f8").reshape(len(rows), *query.moments.shape)
         scores = coarse_similarity(moments, query.moments)
         best = np.argsort(-scores, kind="stable")[: query.count]
@@ -98,12 +109,15 @@ class Pool:
             problems = [
                 f"the index is damaged: {row}" for (row,) in index.execute("PRAGMA integrity_check") if row != "ok"
             ]
-            for (name,) in track(index.execute("SELECT name FROM sources").fetchall(), "Verifying", progress):
+            sources = index.execute("SELECT name, statistics FROM sources").fetchall()
+            for name, statistics in track(sources, "Verifying", progress):
                 try:
                     self._source(index, name)
+                    if statistics:
+                        self._store.get(statistics, f"the card of {name}")
                 except TuteeError as error:
                     problems.append(str(error))
-            if not problems and not Totals.agree(Totals.read(index), self._recount(index)):
+            if not problems and not ledger.adds_up(index, self._store):
                 problems.append("the pool's totals do not match its cards: removing any source rebuilds them")
         return problems
 
@@ -118,38 +132,31 @@ class Pool:
     def __repr__(self) -> str:
         return f"Pool({str(self.folder)!r})"
 
-    def _insert(self, source: Source, same_units: bool) -> bool:
+    def _insert(self, source: Source, statistics: Statistics | None, same_units: bool) -> bool:
         """False, with nothing stored, if the card's channels are not in the pool's order."""
         card, entry = source.card, source.entry()
         with self._store.index(write=True) as index:
             if _has(index, source.name):
                 raise TuteeError(f"the name {source.name!r} is already taken: pick another, or remove that source")
-            totals = Totals.of(entry, card)
-            if before := Totals.read(index):
-                order = before.overview.layout.channel_order(card.layout, "the pool")
+            if before := ledger.read(index, Overview):
+                order = before.layout.channel_order(card.layout, "the pool")
                 if order != sorted(order):
                     return False
                 if not same_units:
-                    card.scale.check(before.overview.scale, before.overview.layout)
-                totals = before + totals
-            files = self._store.put(source.model.content), self._store.put(card.to_bytes())
-            index.execute(
-                "INSERT INTO sources (name, folded_name, model, card, entry, moments) VALUES (?, ?, ?, ?, ?, ?)",
-                [source.name, source.name.casefold(), *files, entry.to_bytes(), card.moments.astype("<f8").tobytes()],
-            )
-            Totals.write(index, totals)
+                    card.scale.check(before.scale, before.layout)
+            row = {
+                "name": source.name,
+                "folded_name": source.name.casefold(),
+                "model_bytes": entry.model_bytes,
+                "model": self._store.put(source.model.content),
+                "card": self._store.put(card.to_bytes()),
+                "statistics": statistics and self._store.put(statistics.to_bytes()),
+                "entry": entry.to_bytes(),
+                "moments": card.moments.astype("<f8").tobytes(),
+            }
+            index.execute(f"INSERT INTO sources ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)
+            ledger.enter(index, self._store, Overview.of(entry, card), statistics)
         return True
-
-    def _recount(self, index: sqlite3.Connection) -> Totals | None:
-        """The totals summed afresh: subtracting a source would leave its trace in the rounding."""
-        totals = None
-        for name, entry, card in index.execute("SELECT name, entry, card FROM sources ORDER BY id").fetchall():
-            try:
-                one = Totals.of(Entry.from_bytes(entry), self._card(card, name))
-            except TuteeError:
-                continue  # Otherwise two damaged sources would each block the other's removal.
-            totals = totals + one if totals else one
-        return totals
 
     def _source(self, index: sqlite3.Connection, name: str) -> Source:
         row = index.execute("SELECT name, model, card FROM sources WHERE folded_name = ?", [name.casefold()]).fetchone()
@@ -157,10 +164,8 @@ class Pool:
             raise self._no_source(name)
         name, model, card = row
         what = f"the model of {name}"
-        return Source(name, Model(self._store.get(model, what), what), self._card(card, name))
-
-    def _card(self, digest: str, name: str) -> Card:
-        return Card.from_bytes(self._store.get(digest, f"the card of {name}"))
+        card = Card.from_bytes(self._store.get(card, f"the card of {name}"))
+        return Source(name, Model(self._store.get(model, what), what), card)
 
     def _no_source(self, name: str) -> TuteeError:
         return TuteeError(f"the pool {self.folder} has no source named {name!r}: see tutee pool list")

@@ -17,7 +17,8 @@ _LOCK_WAIT_SECONDS = 120
 _SCHEMA = (
     """CREATE TABLE sources (
         id INTEGER PRIMARY KEY, name TEXT NOT NULL, folded_name TEXT NOT NULL UNIQUE,
-        model TEXT NOT NULL, card TEXT NOT NULL, entry BLOB NOT NULL, moments BLOB NOT NULL)""",
+        model_bytes INTEGER NOT NULL,
+        model TEXT NOT NULL, card TEXT NOT NULL, statistics TEXT, entry BLOB NOT NULL, moments BLOB NOT NULL)""",
     "CREATE TABLE totals (name TEXT PRIMARY KEY, content BLOB NOT NULL)",
     f"PRAGMA application_id = {_APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT_VERSION}",
@@ -76,7 +77,7 @@ class Store:
     def sweep(self) -> None:
         """Delete the files that no source uses: a removed one's, or what an interrupted write left."""
         with self.index(write=True) as index, explained(f"delete from {self.folder}"):
-            used = {digest for row in index.execute("SELECT model, card FROM sources") for digest in row}
+            used = {digest for row in index.execute("SELECT model, card, statistics FROM sources") for digest in row}
             for path in (self.folder / _OBJECTS).glob("*"):
                 if path.name not in used:
                     path.unlink()

@@ -68,3 +68,16 @@ def _whole_groups(y: Array, groups: Array, held: Array, share: float, rng: np.ra
 
 def _numbered(names: Array) -> Array:
     return np.unique(names, return_inverse=True)[1]
+
+
+def later_half(n: int, recording: Array | None, fewest: int) -> Array:
+    """True for the later half of one class's recordings, or else of its rows. All false if a half would be too few.
+
+    Numbered recordings are in the order of their numbers, and named ones in the order of their first rows.
+    """
+    candidates = [np.arange(n) >= n // 2]
+    if recording is not None:
+        _, first_rows, numbers = np.unique(recording, return_index=True, return_inverse=True)
+        order = numbers if recording.dtype.kind in "iuf" else _numbered(first_rows[numbers])
+        candidates.insert(0, order >= len(first_rows) // 2)
+    return next((later for later in candidates if fewest <= later.sum() <= n - fewest), np.zeros(n, bool))

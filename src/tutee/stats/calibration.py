@@ -8,7 +8,7 @@ from pydantic import PositiveFloat
 from tutee.arrays import Array
 from tutee.records import Record
 from tutee.stats.metrics import confusion
-from tutee.stats.probabilities import log_softmax
+from tutee.stats.probabilities import log_softmax, softmax
 
 _TEMPERATURES = np.geomspace(0.25, 64, 65)
 
@@ -47,3 +47,12 @@ def fit_temperature(logits: Array, true: Array) -> float:
     targets = np.where(np.arange(n_classes) == true[:, None], 1 - doubt, doubt / (n_classes - 1))
     losses = [-(targets * log_softmax(logits / temperature)).sum() for temperature in _TEMPERATURES]
     return float(_TEMPERATURES[np.argmin(losses)])
+
+
+def temperature_for(logits: Array, accuracy: float) -> float:
+    """The divisor of the logits at which the mean confidence is `accuracy`."""
+    low, high = np.log([0.25, 1e4])
+    for _ in range(16):
+        middle = (low + high) / 2
+        low, high = (middle, high) if softmax(logits / np.exp(middle)).max(1).mean() > accuracy else (low, middle)
+    return float(np.exp(high))

@@ -9,17 +9,23 @@ import numpy as np
 import onnx
 import torch
 
+from tutee.arrays import Array
 from tutee.errors import TuteeError
+from tutee.model import bands
+from tutee.model.frontend import ORDER
 from tutee.model.graph import batch_of
-from tutee.model.metadata import FEATURES, INPUT, IR_VERSION, LOGITS, OPSET, Lineage, Metadata
+from tutee.model.metadata import FEATURES, HEAD_BIAS, HEAD_WEIGHT, INPUT, IR_VERSION, LOGITS, OPSET, Lineage, Metadata
 from tutee.model.model import Model
 from tutee.stats.calibration import Calibration
+from tutee.stats.familiarity import Familiarity
 from tutee.training import architectures
 from tutee.training.network import Network
 
 
-def export(network: Network, lineage: Lineage, calibration: Calibration | None = None) -> Model:
-    """The network as a model file, checked against PyTorch."""
+def export(
+    network: Network, lineage: Lineage, calibration: Calibration | None = None, seen: Array | None = None
+) -> Model:
+    """The network as a model file, checked against PyTorch. The samples it has `seen` show what is familiar."""
     network = copy.deepcopy(network).cpu().eval()
     if not all(tensor.isfinite().all() for tensor in network.state_dict().values()):
         raise TuteeError("training diverged: lower the learning rate, or check the samples for wild values")
@@ -31,9 +37,17 @@ def export(network: Network, lineage: Lineage, calibration: Calibration | None =
         lineage=lineage,
         calibration=calibration,
     )
-    model = Model.from_graph(_trace(network), metadata)
+    if front := network.encoder.front_end:
+        state = network.state_dict()
+        proto = bands.build(front, *(state[name].numpy() for name in ("offset", "gain", HEAD_WEIGHT, HEAD_BIAS)))
+    else:
+        proto = _trace(network)
+    model = Model.from_graph(proto, metadata)
     _check_agreement(network, model)
-    return model
+    if seen is None:
+        return model
+    features, logits = model.run([FEATURES, LOGITS], seen)
+    return model.with_metadata(familiarity=Familiarity.of_rows(features, logits.argmax(1)))
 
 
 def restore(model: Model) -> Network:
@@ -41,6 +55,10 @@ def restore(model: Model) -> Network:
     with torch.random.fork_rng([]):
         network = architectures.build(model.architecture, model.layout, model.metadata.classes)
     stored = model.weights()
+    if ORDER in stored:
+        network.encoder.front_end = bands.front_end_of(
+            model.architecture, model.layout.shape, tuple(stored[ORDER].tolist())
+        )
     state = network.state_dict()
     needed = [name for name in state if not name.endswith("num_batches_tracked")]
     if wrong := [name for name in needed if name not in stored or stored[name].shape != state[name].shape]:
@@ -87,7 +105,8 @@ def _trace(network: Network) -> onnx.ModelProto:
 
 def _check_agreement(network: Network, model: Model) -> None:
     noise = torch.randn(5, *network.layout.shape, generator=torch.Generator().manual_seed(0))
-    x = (network.offset + noise / network.gain.where(network.gain > 0, 1)).clamp(-1e14, 1e14)
+    spread = network.gain.where(network.gain > 0, 1)
+    x = noise if network.encoder.front_end else (network.offset + noise / spread).clamp(-1e14, 1e14)
     for batch in (x[:1], x):
         expected = network.infer(batch)[1].numpy()
         (actual,) = model.run([LOGITS], batch.numpy())

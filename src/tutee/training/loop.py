@@ -1,7 +1,7 @@
 """The pieces of every batch training loop: a seed, a device, batches and steps of Adam."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import torch
@@ -51,16 +51,20 @@ class Descent:
 
 def fit(
     network: Network,
-    draw: Callable[[], tuple[Tensor, Tensor]],
+    lessons: Iterator[tuple[Tensor, Tensor]],
     steps: int,
     learning_rate: float,
     task: str,
     progress: Progress,
+    dropout: bool = True,
 ) -> None:
-    """Minimise cross-entropy on batches from `draw`: samples, and class numbers or probabilities."""
+    """Minimise cross-entropy on batches of samples, each with class numbers or probabilities."""
     descent = Descent(network.parameters(), learning_rate, steps)
     network.train()
+    for layer in network.modules():
+        if isinstance(layer, nn.Dropout):
+            layer.train(dropout)
     for _ in track(range(steps), task, progress):
-        x, targets = draw()
+        x, targets = next(lessons)
         descent.step(nn.functional.cross_entropy(network(x)[1], targets))
     network.eval()

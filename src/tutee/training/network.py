@@ -5,6 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from tutee.arrays import Array
+from tutee.model.frontend import FrontEnd
 from tutee.samples.layout import Layout
 
 
@@ -12,6 +13,11 @@ class Encoder(nn.Module):
     """Scaled samples, (n, channels, steps) or (n, channels, height, width), to features, (n, n_features)."""
 
     n_features: int
+    front_end: FrontEnd | None = None
+    """Fixed features that the network scales and hands to the encoder in place of the samples."""
+
+    def prepare(self) -> None:
+        """Change the weights that were drawn into a start from which this encoder learns faster, if it knows one."""
 
 
 class Network(nn.Module):
@@ -21,7 +27,8 @@ class Network(nn.Module):
     def __init__(self, architecture: str, encoder: Encoder, layout: Layout, classes: tuple[str, ...]) -> None:
         super().__init__()
         self.architecture, self.layout, self.classes = architecture, layout, classes
-        per_channel = (layout.shape[0], *[1] * (len(layout.shape) - 1))
+        shape = (encoder.front_end.size,) if encoder.front_end else layout.shape
+        per_channel = (shape[0], *[1] * (len(shape) - 1))
         self.register_buffer("offset", torch.zeros(per_channel))
         self.register_buffer("gain", torch.ones(per_channel))
         self.encoder = encoder
@@ -29,6 +36,7 @@ class Network(nn.Module):
 
     def fit_scaling(self, x: Array) -> None:
         """Standardise each channel of `x`. A constant channel is shut off, since nothing can be learned about it."""
+        x = self.encoder.front_end(x) if self.encoder.front_end else x
         axes = (0, *range(2, x.ndim))
         varies = x.max(axes) > x.min(axes)
         deviation = np.maximum(x.std(axes, dtype=np.float64), 1e-20)
@@ -36,8 +44,10 @@ class Network(nn.Module):
         self.gain.view(-1).copy_(torch.from_numpy(varies / deviation))
 
     def encode(self, x: Tensor) -> Tensor:
+        if self.encoder.front_end:
+            x = torch.from_numpy(self.encoder.front_end(x.cpu().contiguous().numpy())).to(x.device)
         scaled = (x - self.offset) * self.gain
-        features: Tensor = self.encoder(scaled.unsqueeze(2) if len(self.layout.shape) == 1 else scaled)
+        features: Tensor = self.encoder(scaled.unsqueeze(2) if scaled.ndim == 2 else scaled)
         return features
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:

@@ -14,6 +14,7 @@ from tutee.samples.splits import hold_out
 from tutee.stats.calibration import Calibration
 from tutee.stats.classes import positions
 from tutee.training import architectures, loop
+from tutee.training.augmentation import GENTLE
 from tutee.training.conversion import export
 
 BATCH_SIZE = 32
@@ -40,12 +41,15 @@ def train(samples: Samples, architecture: str | None = None, *, seed: int = 0, p
     with loop.seeded(seed) as device:
         network = architectures.build(architecture, samples.layout, classes)
         network.fit_scaling(labelled.values)
+        network.encoder.prepare()
         network.to(device)
         x, targets = torch.from_numpy(labelled.values).to(device), torch.from_numpy(y).to(device)
 
+        vary = GENTLE.for_signal(x)
+
         def fit(rows: Array, steps: int, learning_rate: float, task: str) -> None:
-            batches = loop.batches(torch.from_numpy(rows), BATCH_SIZE)
-            loop.fit(network, lambda: (x[batch := next(batches)], targets[batch]), steps, learning_rate, task, progress)
+            lessons = ((vary(x[batch]), targets[batch]) for batch in loop.batches(torch.from_numpy(rows), BATCH_SIZE))
+            loop.fit(network, lessons, steps, learning_rate, task, progress)
 
         if split is None:
             fit(np.arange(len(y)), steps, LEARNING_RATE, "Training")
@@ -54,4 +58,4 @@ def train(samples: Samples, architecture: str | None = None, *, seed: int = 0, p
             logits = network.infer(x[torch.from_numpy(split.held)])[1].cpu().numpy()
             calibration = Calibration.fit(logits, y[split.held], split.kind)
             fit(np.arange(len(y)), steps // 2, LEARNING_RATE / 2, "Training on all rows")
-    return export(network, Lineage(made_by="train"), calibration)
+    return export(network, Lineage(made_by="train"), calibration, seen=labelled.values)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from tutee.errors import TuteeError, listing
+from tutee.model import bands
 from tutee.samples.layout import Layout
-from tutee.training.architectures import signals
+from tutee.training.architectures import fixed, signals
 from tutee.training.network import Encoder, Network
 
 
@@ -31,6 +32,7 @@ ARCHITECTURES = {
     **_sizes("convnet", signals.ConvNet, 4, 8, 12),
     **_sizes("rnn", signals.Rnn, 32, 48, 56),
     **_sizes("cpc", signals.Cpc, 8, 12, 16),
+    **{name: Architecture(partial(fixed.Bands, name=name)) for name in bands.NAMES},
 }
 _DEFAULT = "tpn-m"
 

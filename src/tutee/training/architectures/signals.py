@@ -2,6 +2,7 @@
 
 import math
 
+import torch
 from torch import Tensor, nn
 
 from tutee.training.network import Encoder
@@ -22,6 +23,23 @@ class Tpn(Encoder):
             convolution = nn.Conv1d(widths[i], widths[i + 1], max(1, round(kernel * shrink)))
             self.layers.extend([convolution, nn.ReLU(), nn.Dropout(0.1)])
         self.n_features = widths[-1]
+
+    @torch.no_grad()
+    def prepare(self) -> None:
+        """Start as a bank of level meters: rectify each channel, either way up, then smooth it twice.
+
+        Much of what these signals say is in their strength, which random kernels take thousands of steps to find.
+        """
+        for depth, layer in enumerate(m for m in self.layers if isinstance(m, nn.Conv1d)):
+            outputs, inputs, kernel = layer.weight.shape
+            layer.weight.mul_(0.3)
+            if layer.bias is not None:
+                layer.bias.zero_()
+            for j in range(outputs):
+                if depth == 0:
+                    layer.weight[j, j % inputs, 0 if j < inputs else -1] += 1 if j < inputs else -1
+                elif j < 2 * inputs:
+                    layer.weight[j, j % inputs] += 1 / kernel
 
     def forward(self, x: Tensor) -> Tensor:
         steps: Tensor = self.layers(x)

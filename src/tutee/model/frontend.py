@@ -1,0 +1,162 @@
+"""Fixed features of a window, as an ONNX graph. Cards, training and devices all run this one graph."""
+
+import hashlib
+import math
+from collections.abc import Callable
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from tutee.arrays import Array
+from tutee.model.graph import Graph
+from tutee.model.metadata import INPUT
+from tutee.model.runtime import Runtime
+
+ORDER = "front.order"
+_MOST_FEATURES = 512  # Statistics grow with the square of this, and solving with its cube.
+_LONGEST_TRANSFORM = 128
+_NEIGHBOURS = 2
+_TINY = 1e-12
+_FLOOR = 1e-3  # Of a share of the variance: below it there is only noise.
+
+
+class FrontEnd:
+    """The features of samples of one shape. Get one from `front_end`."""
+
+    def __init__(self, shape: tuple[int, ...], parts: int | None, order: tuple[int, ...] | None) -> None:
+        self.shape, self._parts, self._order = shape, parts, order
+        graph = Graph(shape)
+        self._output, self.size = self.add_to(graph)
+        self._proto = graph.build({self._output: (self.size,)})
+
+    def add_to(self, graph: Graph) -> tuple[str, int]:
+        """Add the nodes, and give the name and size of their output. Fewer parts give a prefix of the features."""
+        signals = _Signals(graph, self.shape, self._order)
+        columns: list[tuple[str, int]] = []
+        for part in PARTS[: self._parts]:
+            more = part(signals)
+            if columns and sum(size for _, size in columns + more) > _MOST_FEATURES:
+                break
+            columns += more
+        return graph.node("Concat", *(name for name, _ in columns), axis=1), sum(size for _, size in columns)
+
+    @cached_property
+    def digest(self) -> str:
+        """Names these features on a card. It leaves out the tensors, whose last bits can differ between machines."""
+        nodes = [(node.op_type, *node.input) for node in self._proto.graph.node]
+        return hashlib.sha256(repr((self.shape, self.size, nodes)).encode()).hexdigest()[:16]
+
+    def __call__(self, x: Array) -> Array:
+        """Float32 samples to features, (n, size)."""
+        return self._runtime.run([self._output], x)[0]
+
+    @cached_property
+    def _runtime(self) -> Runtime:
+        return Runtime(self._proto.SerializeToString())
+
+    def __reduce__(self) -> tuple[Callable[..., "FrontEnd"], tuple[object, ...]]:
+        return front_end, (self.shape, self._parts, self._order)
+
+
+@lru_cache(maxsize=16)
+def front_end(shape: tuple[int, ...], parts: int | None = None, order: tuple[int, ...] | None = None) -> FrontEnd:
+    """The front end with the first so many `PARTS`, or with all. It first puts the channels in the given `order`."""
+    return FrontEnd(shape, parts, order)
+
+
+class _Signals:
+    """The channels, and the length of each three neighbouring ones, which turning a three-axis sensor keeps."""
+
+    def __init__(self, graph: Graph, shape: tuple[int, ...], order: tuple[int, ...] | None) -> None:
+        self.graph, self.channels, self.steps = graph, shape[0], math.prod(shape[1:])
+        self.count = self.channels
+        self.raw = INPUT if len(shape) == 2 else graph.node("Reshape", INPUT, graph.integers(0, self.channels, -1))
+        if order and order != tuple(sorted(order)):
+            self.raw = graph.node("Gather", self.raw, graph.integers(*order, name=ORDER), axis=1)
+        if self.channels % 3 == 0 and self.steps > 1:
+            triples = graph.node("Reshape", self.raw, graph.integers(0, -1, 3, self.steps))
+            self.raw = graph.node("Concat", self.raw, self.over_time("ReduceL2", triples), axis=1)
+            self.count += self.channels // 3
+        self.standard = ""
+        """Each signal at mean 0 and deviation 1, once `_level` has run."""
+
+    def over_time(self, reduction: str, tensor: str, keepdims: int = 0) -> str:
+        return self.graph.node(reduction, tensor, self.graph.integers(2), keepdims=keepdims)
+
+    def apply(self, operator: str, tensor: str, number: float) -> str:
+        return self.graph.node(operator, tensor, self.graph.tensor(f"number.{number:.6g}", number))
+
+    def log(self, tensor: str, floor: float) -> str:
+        return self.graph.node("Log", self.apply("Add", tensor, floor))
+
+    def flat(self, tensor: str) -> str:
+        return self.graph.node("Flatten", tensor)
+
+
+Columns = list[tuple[str, int]]
+
+
+def _level(s: _Signals) -> Columns:
+    """Mean, log mean absolute value and log deviation."""
+    if s.steps == 1:
+        return [(s.flat(s.raw), s.count)]
+    node = s.graph.node
+    size = s.apply("Div", s.over_time("ReduceL1", s.raw, 1), s.steps)
+    mean = s.over_time("ReduceMean", s.raw, 1)
+    centred = node("Sub", s.raw, mean)
+    deviation = s.apply("Div", s.over_time("ReduceL2", centred, 1), math.sqrt(s.steps))
+    # Variation below float32's resolution of the signal is rounding.
+    deviation = node("Add", deviation, s.apply("Add", s.apply("Mul", size, 1e-5), _TINY))
+    s.standard = node("Div", centred, deviation)
+    return [(s.flat(tensor), s.count) for tensor in (mean, s.log(size, _TINY), node("Log", deviation))]
+
+
+def _shape(s: _Signals) -> Columns:
+    """Log mean absolute difference, skew and trend. The last two tell a movement from its reverse."""
+    if s.steps == 1:
+        return []
+    node, tensor = s.graph.node, s.graph.tensor
+    kernel = tensor("front.difference", np.tile([-1, 1], (s.count, 1, 1)) / (s.steps - 1))
+    roughness = s.log(s.over_time("ReduceL1", node("Conv", s.standard, kernel, group=s.count)), _FLOOR)
+    skew = node("Tanh", s.apply("Div", s.over_time("ReduceMean", s.apply("Pow", s.standard, 3)), 2))
+    halves = node("AveragePool", s.standard, kernel_shape=[s.steps // 2], strides=[s.steps // 2])
+    trend = s.flat(node("Slice", halves, *(s.graph.integers(*at) for at in ((0, 0), (s.channels, 1), (1, 2)))))
+    return [(roughness, s.count), (skew, s.count), (trend, s.channels)]
+
+
+def _correlation(s: _Signals) -> Columns:
+    """Between each channel and its next two."""
+    pairs = [(i, j) for i in range(s.channels) for j in range(i + 1, min(i + 1 + _NEIGHBOURS, s.channels))]
+    if s.steps == 1 or not pairs:
+        return []
+    node = s.graph.node
+    products = s.flat(node("MatMul", s.standard, node("Transpose", s.standard, perm=[0, 2, 1])))
+    near = node("Gather", products, s.graph.integers(*(i * s.count + j for i, j in pairs), name="front.pairs"), axis=1)
+    return [(s.apply("Div", near, s.steps), len(pairs))]
+
+
+def _bands(s: _Signals) -> Columns:
+    """The log share of the variance in each octave. The top band is what the others leave, by Parseval's theorem."""
+    node, tensor = s.graph.node, s.graph.tensor
+    signal, steps, shares = s.standard, s.steps, []
+    if steps < 8:
+        return []
+    power = s.apply("Div", s.over_time("ReduceSumSquare", signal, 1), steps)
+    while steps > _LONGEST_TRANSFORM:  # Halving the rate sheds the top octave, and keeps the DFT's matrix small.
+        signal, steps = node("AveragePool", signal, kernel_shape=[2], strides=[2]), steps // 2
+        rest = s.apply("Div", s.over_time("ReduceSumSquare", signal, 1), steps)
+        shares.append(node("Sub", power, rest))
+        power = rest
+    edges = [edge for edge in (2, 4, 8, 16) if edge <= steps / 3]
+    cycles = np.arange(1, edges[-1] + 1)
+    angles = 2 * np.pi * np.outer(np.arange(steps), cycles) / steps
+    spectrum = node("MatMul", signal, tensor("front.dft", np.hstack([np.cos(angles), np.sin(angles)])))
+    membership = np.tile(np.eye(len(edges))[np.searchsorted(edges, cycles)], (2, 1)) * 2 / steps**2
+    low = node("MatMul", node("Mul", spectrum, spectrum), tensor("front.octaves", membership))
+    shares += [node("Sub", power, s.over_time("ReduceSum", low, 1)), low]
+    logs = s.log(node("Relu", node("Concat", *shares, axis=2)), _FLOOR)
+    return [(s.flat(logs), s.count * (len(shares) - 1 + len(edges)))]
+
+
+PARTS = (_level, _shape, _correlation, _bands)
+"""The groups of features, cheapest first."""

@@ -1,0 +1,149 @@
+"""Fitting the prior to a domain's labelled and unlabelled rows together, by expectation-maximisation."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tutee.arrays import Array
+from tutee.stats.classes import ABSENT
+from tutee.stats.distances import squared_distances
+from tutee.stats.posterior import Basis, Posterior, blended_covariance
+from tutee.stats.probabilities import softmax
+
+ROUNDS = 7
+STRAYS = 3
+"""Extra clusters, for rows that belong to no class."""
+UNLABELLED_WEIGHT = 0.5
+TAIL = 20
+"""Degrees of freedom of the Student-t that rows follow."""
+BALANCE = 0.5
+_NEIGHBOURS = 7
+_MOST_SEEDS = 1000
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Rows `z` in a basis, with their shares in each class and then in each stray cluster."""
+
+    z: Array
+    shares: Array
+    posterior: Posterior
+    rows: Array
+    """The covariance of rows around their cluster's mean."""
+    leverage: float
+    """How much one row's outer product weighs in `rows`."""
+
+    @cached_property
+    def precision(self) -> Array:
+        n_classes = len(self.posterior.basis.means)
+        return np.linalg.inv(self.rows + np.diag(self.posterior.variances[:n_classes].mean(0)))
+
+    def distances(self, z: Array) -> Array:
+        """Squared Mahalanobis distances to each cluster."""
+        pulled = self.posterior.means @ self.precision
+        squares = ((z @ self.precision) * z).sum(1)[:, None] - 2 * z @ pulled.T + (pulled * self.posterior.means).sum(1)
+        result: Array = np.maximum(squares, 0)
+        return result
+
+    def left_out_logits(self, rows: Array, groups: Array) -> Array:
+        """Each class's score for these rows, in closed form, had no row of their group been seen."""
+        p, n_classes, size = self.posterior, len(self.posterior.basis.means), len(self.precision)
+        expected, prior_variances = p.expected[:n_classes], p.prior_variances[:n_classes]
+        weights = self.shares.sum(1)
+        logits = np.empty((len(rows), n_classes))
+        for group in np.unique(groups[rows]):
+            members, asked = (groups == group) & (weights > 0), groups[rows] == group
+            shares, z = self.shares[members], self.z[members]
+            counts = (p.counts - shares.sum(0))[:n_classes, None]
+            variances = prior_variances / (1 + prior_variances * counts)
+            means = expected + variances * ((p.sums - shares.T @ z)[:n_classes] - counts * expected)
+            steps = self.z[rows[asked], None] - means
+            squares = ((steps @ self.precision) * steps).sum(2)
+            if self.leverage:
+                # The group also stretched the covariance along its residuals. Woodbury's identity takes that back.
+                residuals = z - shares / weights[members, None] @ p.means
+                residuals = (residuals * np.sqrt(self.leverage * weights[members, None]))[:size]
+                pulled = residuals @ self.precision
+                along = steps @ pulled.T
+                squares += (along @ np.linalg.inv(np.eye(len(pulled)) - pulled @ residuals.T) * along).sum(2)
+            # A class with fewer rows than the others is known less well, and so is wider.
+            width = 1 + (variances - p.variances[:n_classes].mean(0)) @ np.diag(self.precision) / size
+            logits[asked] = log_density(squares / width, size) - size / 2 * np.log(width)
+        return logits
+
+
+def log_density(squares: Array, size: int) -> Array:
+    """Of a Student-t, up to a constant."""
+    result: Array = -(TAIL + size) / 2 * np.log1p(squares / TAIL)
+    return result
+
+
+def from_labels(basis: Basis, z: Array, y: Array) -> Fit:
+    """The fit of the labelled rows alone, with the covariance of rows left as the prior has it."""
+    shares = np.eye(len(basis.means))[y] * (y != ABSENT)[:, None]
+    unsure = basis.person / (1 + shares.sum())
+    return Fit(z, shares, basis.update(shares.sum(0), shares.T @ z), np.eye(z.shape[1]) + unsure, 0)
+
+
+def adapt(start: Fit, y: Array, votes: Array, vote_weight: float, sharing: float) -> Fit:
+    """Let the unlabelled rows join. The sources' `votes` for each row count for `vote_weight` in the first round."""
+    basis, z, labelled = start.posterior.basis, start.z, y != ABSENT
+    n_classes = len(basis.means)
+    weights = np.where(labelled, 1, UNLABELLED_WEIGHT)
+    squares = (z.T * weights) @ z
+    guesses = (1 - vote_weight) * _guess(start, n_classes, leave_out=False) + vote_weight * votes
+    guesses = _with_strays(guesses, start, ~labelled)
+    known = np.eye(guesses.shape[1])[y[labelled]]
+    for done in range(1, ROUNDS + 1):
+        guesses[labelled] = known
+        shares = guesses * weights[:, None]
+        posterior = basis.update(shares.sum(0), shares.T @ z)
+        cross = posterior.sums.T @ posterior.means
+        scatter = squares - cross - cross.T + (posterior.means.T * posterior.counts) @ posterior.means
+        rows = blended_covariance(scatter, weights.sum(), sharing)
+        fit = Fit(z, shares, posterior, rows, 1 / (weights.sum() + sharing * len(rows)))
+        if done == ROUNDS or labelled.all():
+            break
+        guesses = _guess(fit, n_classes, leave_out=True)
+    return fit
+
+
+def _guess(fit: Fit, n_classes: int, leave_out: bool) -> Array:
+    squares = fit.distances(fit.z)
+    if leave_out:  # A row must not be near a mean only because it pulled the mean to itself.
+        squares /= (1 - np.minimum(fit.shares * fit.posterior.variances.mean(1), 0.5)) ** 2
+    guesses = softmax(log_density(squares, fit.z.shape[1]))
+    # A nudge towards equal shares keeps one class from swallowing its neighbour, and still allows skew.
+    shares = guesses[:, :n_classes].mean(0)
+    guesses[:, :n_classes] *= ((shares.mean() + 1e-3) / (shares + 1e-3)) ** BALANCE
+    result: Array = guesses / guesses.sum(1, keepdims=True)
+    return result
+
+
+def _with_strays(guesses: Array, start: Fit, unlabelled: Array) -> Array:
+    """Start each stray cluster at a tight group of unlabelled rows that is far from every class so far."""
+    rows = np.flatnonzero(unlabelled)[:_MOST_SEEDS]
+    n_classes = guesses.shape[1]
+    count = min(STRAYS, len(rows) // (2 * (_NEIGHBOURS + 1)))
+    guesses = np.hstack([guesses, np.zeros((len(guesses), count))])
+    if not count:
+        return guesses
+    scale = telling(start.posterior.basis)
+    points = start.z[rows] * scale
+    groups = np.argpartition(squared_distances(points, points), _NEIGHBOURS, axis=1)[:, : _NEIGHBOURS + 1]
+    centres = points[groups].mean(1)
+    looseness = ((points[groups] - centres[:, None]) ** 2).sum(2).mean(1) + 1e-9
+    nearest = squared_distances(centres, start.posterior.means * scale).min(1)
+    for stray in range(n_classes, n_classes + count):
+        seed = np.argmax(nearest / looseness)
+        guesses[rows[groups[seed]]] = np.eye(guesses.shape[1])[stray]
+        nearest = np.minimum(nearest, squared_distances(centres, centres[[seed]])[:, 0])
+    return guesses
+
+
+def telling(basis: Basis) -> Array:
+    """A weight for each coordinate: near 1 where classes differ much more than rows, near 0 where they do not."""
+    signal = basis.spread + basis.between
+    result: Array = np.sqrt(signal / (1 + signal))
+    return result

@@ -1,0 +1,149 @@
+"""The default recipe: select a few sources, fuse them with the pool's prior, and inject that into a small model."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from tutee.arrays import Array
+from tutee.errors import TuteeError, listing
+from tutee.model import bands
+from tutee.model.frontend import front_end
+from tutee.model.metadata import Lineage, Parent
+from tutee.onboarding import adaptation
+from tutee.onboarding.confidence import TOO_FEW_LABELS, Student, assess
+from tutee.onboarding.fusion import Verdict
+from tutee.onboarding.panel import POOL, Panel, Scaling, standardise
+from tutee.onboarding.recipe import Outcome
+from tutee.onboarding.report import ExpertReport, PriorReport, SourceReport
+from tutee.onboarding.selection import OMEGA, Candidate, examine
+from tutee.onboarding.target import Target
+from tutee.onboarding.teacher import Teacher
+from tutee.pool.rehearsal import Rehearsal
+from tutee.pool.summary import Summary
+from tutee.samples.splits import recordings
+from tutee.stats.classes import ABSENT, missing, positions
+
+SOURCES = 2
+MOST_UNLABELLED = 4000
+_COUNTS = 0.01
+"""The weight from which an expert is said to have been used."""
+_CLEARLY_BETTER = 0.15
+
+
+def auto(target: Target) -> Outcome:
+    features = front_end(target.pooled.layout.shape)(target.pooled.values)
+    link = target.link
+    summary, average_bytes = link.summary(), link.overview.model_bytes // link.overview.sources
+    rehearsal = summary.rehearsal if summary else Rehearsal()
+    candidates = examine(target, link.most_similar(target.pooled, SOURCES, largest=average_bytes))
+    scaling, panel = _convene(target, features, summary, candidates)
+    fit = panel.fuse(rehearsal.settings.sharing)
+    order = tuple(target.pooled.layout.channel_order(target.samples.layout, "the pool"))
+    teacher = Teacher(scaling, fit, rehearsal.settings.drift, panel.classes, target.samples.layout, order)
+    verdicts = list(zip(candidates, panel.source_verdicts, strict=True))
+    used = [candidate.source for candidate, verdict in verdicts if verdict.weight >= _COUNTS]
+    lineage = Lineage(made_by="auto", parents=tuple(Parent(name=s.name, digest=s.model.digest) for s in used))
+
+    true = panel.y[panel.judged]
+    predicted = fit.left_out_logits(panel.judged, panel.groups).argmax(1)
+    voted = panel.votes[panel.judged].argmax(1)
+    # The fixed features are blind to some differences, such as a wave's exact form, that a source's network sees.
+    blind = panel.vote_weight > 0.5 and (voted == true).sum() > (predicted == true).sum() + _CLEARLY_BETTER * len(true)
+    student = _inject(target, teacher, panel, lineage, blind)
+    held_out = "labels, by recording" if len(np.unique(panel.groups[panel.judged])) < len(true) else "labels"
+    model, estimate = assess(student, true, voted if blind else predicted, held_out, rehearsal)
+    return Outcome(
+        model=model,
+        sources=[_explain(*pair) for pair in verdicts],
+        experts=[
+            ExpertReport(name=name, weight=v.weight, accuracy=v.accuracy, agreement=v.agreement)
+            for name, v in zip(panel.priors, panel.verdicts, strict=False)
+        ],
+        prior=PriorReport(sources=summary.sources, settings=rehearsal.settings) if summary else None,
+        estimate=estimate,
+        why_no_estimate=None if estimate else TOO_FEW_LABELS,
+        embed=lambda: scaling(features) @ fit.posterior.basis.into * adaptation.telling(fit.posterior.basis),
+    )
+
+
+def _convene(
+    target: Target, features: Array, summary: Summary | None, candidates: Sequence[Candidate]
+) -> tuple[Scaling, Panel]:
+    """The experts, over the classes of the labels and of whatever in the pool proves related to the target."""
+    labelled = target.samples.labelled
+    rng = np.random.default_rng(target.seed)
+    rows = rng.permutation(
+        np.r_[np.flatnonzero(labelled), rng.permutation(np.flatnonzero(~labelled))[:MOST_UNLABELLED]]
+    )
+    offered = [summary.classes] if summary else [c.source.model.classes for c in candidates]
+    smoothed = summary and summary.estimate().smoothed(summary.rehearsal.settings)
+
+    def over(classes: tuple[str, ...]) -> tuple[Scaling, Panel]:
+        pooled = smoothed.for_classes(positions(classes, summary.classes)) if summary and smoothed else None
+        scaling, pooled = standardise(features[rows].astype(float), pooled)
+        y = positions(target.samples.labels, classes)[rows]
+        takes = recordings(target.samples)
+        groups = _groups(y, None if takes is None else takes[rows])
+        return scaling, Panel(scaling(features[rows]), y, groups, classes, pooled, candidates, rows)
+
+    classes = target.label_space(*offered)
+    if unknown := missing(classes, [*target.samples.classes, *(name for names in offered for name in names)]):
+        raise TuteeError(f"neither the labels nor the pool describe {listing(unknown)}: label an example")
+    scaling, panel = over(classes)
+    related = panel.vote_weight + (panel.verdicts[0].weight if POOL in panel.priors else 0) >= 10 * _COUNTS
+    if not related and target.named_classes is None and 2 <= len(target.samples.classes) < len(classes):
+        return over(target.samples.classes)
+    return scaling, panel
+
+
+def _groups(y: Array, takes: Array | None) -> Array:
+    """What is held out with each row: its recording, unless that holds every label of some class."""
+    alone = np.arange(len(y))
+    if takes is None:
+        return alone
+    pairs = np.unique(np.c_[y, takes][y != ABSENT], axis=0)
+    indispensable = pairs[np.bincount(pairs[:, 0])[pairs[:, 0]] == 1, 1]
+    return np.where(np.isin(takes, indispensable), alone, len(y) + takes)
+
+
+def _inject(target: Target, teacher: Teacher, panel: Panel, lineage: Lineage, blind: bool) -> Student:
+    """The named student, or else the most accurate that fits. `bands-` models need neither training nor PyTorch."""
+    exact = cache(lambda name: teacher.as_bands(name, lineage))
+    name = target.architecture or (None if blind else bands.NAMES[0])
+    if target.budget and name in bands.NAMES:
+        names = [name] if target.architecture else bands.NAMES
+        try:
+            name = target.budget.first_fit(names, lambda name: exact(name).model)
+        except TuteeError:
+            if target.architecture:
+                raise
+            name = None
+    if name not in bands.NAMES:
+        from tutee.onboarding import distillation, student
+
+        name = student.choose(target, teacher.classes)
+    if name in bands.NAMES:
+        return exact(name)
+    if not blind:
+        return distillation.distil(
+            target, name, teacher.classes, panel.rows, lambda _, x: teacher.probabilities(x), True, lineage
+        )
+    answers = np.where((panel.y == ABSENT)[:, None], panel.votes, np.eye(len(panel.classes))[panel.y])
+    return distillation.distil(target, name, teacher.classes, panel.rows, lambda rows, _: answers[rows], False, lineage)
+
+
+def _explain(candidate: Candidate, verdict: Verdict) -> SourceReport:
+    chosen = verdict.weight >= _COUNTS
+    evidence = [] if verdict.agreement is None else [f"agreement {verdict.agreement:.2f}"]
+    return SourceReport(
+        name=candidate.source.name,
+        architecture=candidate.source.model.architecture,
+        chosen=chosen,
+        reason=", ".join(["adds to the other experts" if chosen else "other experts do better", *evidence]),
+        similarity=candidate.similarity,
+        centroid_similarity=candidate.centroid_similarity(OMEGA),
+        accuracy=verdict.accuracy,
+        score=verdict.weight,
+        weight=verdict.weight,
+    )

@@ -1,0 +1,81 @@
+"""What `auto` knows after fusion, and the `bands-` model that holds it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tutee.arrays import Array
+from tutee.model import bands
+from tutee.model.frontend import front_end
+from tutee.model.metadata import Lineage, Metadata
+from tutee.model.model import Model
+from tutee.onboarding.adaptation import Fit
+from tutee.onboarding.confidence import Student
+from tutee.onboarding.panel import Scaling
+from tutee.samples.layout import Layout
+from tutee.stats.familiarity import Familiarity
+from tutee.stats.posterior import Discriminant
+from tutee.stats.probabilities import softmax
+
+_DRIFTED_ROWS = 1000
+_MARGIN = 1.5
+_SOFTENING = 3
+
+
+@dataclass(frozen=True)
+class Teacher:
+    """Gaussian classes over the scaled fixed features."""
+
+    scaling: Scaling
+    fit: Fit
+    drift: float
+    classes: tuple[str, ...]
+    layout: Layout
+    order: tuple[int, ...]
+    """Takes the channels of `layout` to the pool's order."""
+
+    @cached_property
+    def discriminant(self) -> Discriminant:
+        posterior = self.fit.posterior
+        return posterior.discriminant(self.fit.rows, self.drift).mapped(posterior.basis.back)
+
+    @cached_property
+    def later_rows(self) -> Array:
+        """Rows that belong to a class, each moved by a drift like the sources': a picture of later sittings."""
+        rng, basis = np.random.default_rng(0), self.fit.posterior.basis
+        shares = self.fit.shares
+        belonging = shares[:, : len(self.classes)].sum(1) / shares.sum(1) + 1e-9
+        rows = self.fit.z[rng.choice(len(shares), _DRIFTED_ROWS, p=belonging / belonging.sum())]
+        # Both sittings drift. And a mean that few rows fixed sits closer to those rows than to new ones.
+        unsure = np.diag(self.fit.posterior.variances[: len(self.classes)].mean(0) + 1e-9)
+        step = np.linalg.cholesky(2 * sum(basis.drift) + unsure)
+        result: Array = (rows + rng.standard_normal(rows.shape) @ step.T) @ basis.back
+        return result
+
+    def probabilities(self, x: Array) -> Array:
+        """Soft labels for samples in the target's channel order, softened so that a student also learns near misses."""
+        features = front_end(self.layout.shape, None, self.order)(x)
+        return softmax(self.discriminant.logits(self.scaling(features)) / _SOFTENING)
+
+    def as_bands(self, architecture: str, lineage: Lineage) -> Student:
+        """The same classes over the architecture's features. A Gaussian's marginal is exact, so nothing is trained."""
+        front = bands.front_end_of(architecture, self.layout.shape, self.order)
+        place = self.scaling.keep[:, None] == np.arange(front.size)
+        offset, gain = self.scaling.offset @ place, self.scaling.gain @ place
+        marginal = self.discriminant.mapped(place.astype(float))
+        classes = Discriminant(marginal.means, marginal.covariance + np.diag(gain == 0))
+        clusters = self.fit.posterior.lasting_means(self.drift) @ self.fit.posterior.basis.back @ place
+        later_rows = self.later_rows @ place
+        metadata = Metadata(
+            architecture=architecture,
+            classes=self.classes,
+            layout=self.layout,
+            trainable=bands.TRAINABLE,
+            lineage=lineage,
+            familiarity=Familiarity.of_clusters(clusters, len(self.classes), classes.covariance, later_rows, _MARGIN),
+        )
+        later_logits = classes.logits(later_rows)
+        agreeing = later_logits.argmax(1) == self.discriminant.logits(self.later_rows).argmax(1)
+        model = Model.from_graph(bands.build(front, offset, gain, *classes.head), metadata)
+        return Student(model, later_logits, float(agreeing.mean()))

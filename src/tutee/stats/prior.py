@@ -1,0 +1,111 @@
+"""What is believed about a new domain's features before its labels are seen.
+
+A row of class c is Gaussian around  mean_c + person + specific_c,  where `person` is one offset for all of the
+domain's classes and `specific_c` is the class's own. Part of each offset is drift: it changes between sittings.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+import numpy as np
+
+from tutee.arrays import Array
+from tutee.records import Record
+
+_DIAGONAL_SHARE = 0.05
+_LIKE_CLASSES = 0.05
+_SMALLEST_VARIANCE = 1e-4
+
+
+class Settings(Record):
+    """How far to trust the estimates behind a prior. A pool learns these from its sources."""
+
+    spread: float = 1.0
+    """Multiplies how far a domain's class may lie from the pool's."""
+    shrinkage: float = 0.3
+    """How far covariances between domains, which few sources estimate, are pulled to the shape of that of rows."""
+    drift: float = 0.5
+    """How much of the drift seen in the sources is expected before the model is used."""
+    sharing: float = 2.0
+    """How many rows for each feature the pool's covariance of rows counts for, beside the domain's own."""
+
+
+@dataclass(frozen=True)
+class Prior:
+    """`means` is (classes, features), `unseen` is (classes,), and the others are covariances."""
+
+    means: Array
+    unseen: Array
+    """1 for a class that the pool lacks, whose mean is no better known than that of any class."""
+    rows: Array
+    person: Array
+    specific: Array
+    person_drift: Array
+    specific_drift: Array
+    between: Array
+    """Between classes."""
+
+    @classmethod
+    def from_spread_of(cls, features: Array, n_classes: int) -> Self:
+        """A prior that owes nothing to a pool: classes differ in the directions where the rows do."""
+        centred = features - features.mean(0)
+        scatter = centred.T @ centred
+        diagonal = np.diag(np.diag(scatter) / len(features) + _SMALLEST_VARIANCE)
+        total = (scatter + features.shape[1] * diagonal) / (len(features) + features.shape[1])
+        nothing = np.zeros_like(total)
+        rows, between = 0.5 * diagonal + 0.2 * total, 0.3 * total
+        means = np.tile(features.mean(0), (n_classes, 1))
+        return cls(means, np.zeros(n_classes), rows, 0.01 * total, between, nothing, nothing, nothing)
+
+    @classmethod
+    def blend(cls, priors: Sequence[Self], weights: Sequence[float]) -> Self:
+        shares = np.divide(weights, sum(weights))
+        return cls(*(sum(w * getattr(p, f.name) for p, w in zip(priors, shares, strict=True)) for f in fields(cls)))  # type: ignore[arg-type]
+
+    @property
+    def variance(self) -> Array:
+        """Of each feature, over all domains and classes."""
+        return np.diag(self.rows + self.person + self.specific + self.between)
+
+    def smoothed(self, settings: Settings) -> Self:
+        """From raw estimates to a prior whose covariances are of full rank and include drift."""
+        floor = _SMALLEST_VARIANCE * self.variance + 1e-12
+        rows = (1 - _DIAGONAL_SHARE) * self.rows + np.diag(_DIAGONAL_SHARE * np.diag(self.rows) + floor)
+        # A domain's rows may come from more than one sitting.
+        rows = rows + (self.person_drift + self.specific_drift) / 2
+        precision = np.linalg.inv(rows)
+
+        def shrunk(covariance: Array) -> Array:
+            size = np.minimum((covariance * precision).sum() / len(rows), 2)
+            result: Array = (1 - settings.shrinkage) * covariance + (settings.shrinkage * size + 1e-4) * rows
+            return result
+
+        person_drift, specific_drift = shrunk(self.person_drift), shrunk(self.specific_drift)
+        return replace(
+            self,
+            rows=rows,
+            person=shrunk(self.person) + person_drift / 2,
+            specific=settings.spread * (shrunk(self.specific) + _LIKE_CLASSES * self.between) + specific_drift / 2,
+            person_drift=person_drift,
+            specific_drift=specific_drift,
+        )
+
+    def for_classes(self, at: Array) -> Self:
+        """The classes at these positions, where -1 is a class that the pool lacks."""
+        means = np.vstack([self.means, self.means.mean(0)])[at]
+        return replace(self, means=means, unseen=np.append(self.unseen, 1)[at])
+
+    def without_means(self) -> Self:
+        """For a domain whose sensor is like the pool's, but whose classes are not."""
+        means = np.tile(self.means.mean(0), (len(self.means), 1))
+        return replace(self, means=means, specific=self.specific + self.between, unseen=np.zeros_like(self.unseen))
+
+    def transformed(self, keep: Array, offset: Array, gain: Array) -> Self:
+        """The prior of (features[keep] − offset) · gain."""
+        covariances = {
+            f.name: getattr(self, f.name)[np.ix_(keep, keep)] * np.outer(gain, gain)
+            for f in fields(self)
+            if f.name not in ("means", "unseen")
+        }
+        return replace(self, means=(self.means[:, keep] - offset) * gain, **covariances)
