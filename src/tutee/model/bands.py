@@ -22,10 +22,10 @@ def front_end_of(architecture: str, shape: tuple[int, ...], order: tuple[int, ..
 def build(front: FrontEnd, offset: Array, gain: Array, weight: Array, bias: Array) -> onnx.ModelProto:
     """The graph of head(clip((features − offset) · gain)), with `weight` as (classes, features)."""
     graph = Graph(front.shape)
-    fixed, size = front.add_to(graph)
+    fixed, _ = front.add_to(graph)
     scaled = graph.node("Mul", graph.node("Sub", fixed, graph.tensor("offset", offset)), graph.tensor("gain", gain))
     graph.node("Clip", scaled, graph.tensor("lowest", -LIMIT), graph.tensor("highest", LIMIT), name=FEATURES)
     graph.node(
         "Gemm", FEATURES, graph.tensor(HEAD_WEIGHT, weight), graph.tensor(HEAD_BIAS, bias), name=LOGITS, transB=1
     )
-    return graph.build({FEATURES: (size,), LOGITS: (len(bias),)})
+    return graph.build({FEATURES: (front.size,), LOGITS: (len(bias),)})

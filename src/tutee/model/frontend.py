@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections.abc import Callable
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,25 +21,34 @@ _TINY = 1e-12
 _FLOOR = 1e-3  # Of a share of the variance: below it there is only noise.
 
 
+class Columns(NamedTuple):
+    tensor: str
+    size: int
+    signed: bool = False
+
+
 class FrontEnd:
     """The features of samples of one shape. Get one from `front_end`."""
 
     def __init__(self, shape: tuple[int, ...], parts: int | None, order: tuple[int, ...] | None) -> None:
         self.shape, self._parts, self._order = shape, parts, order
         graph = Graph(shape)
-        self._output, self.size = self.add_to(graph)
+        self._output, columns = self.add_to(graph)
+        self.signed = np.concatenate([np.full(group.size, group.signed) for group in columns])
+        """True for each feature that changes sign when a sensor is worn the other way round."""
+        self.size = len(self.signed)
         self._proto = graph.build({self._output: (self.size,)})
 
-    def add_to(self, graph: Graph) -> tuple[str, int]:
-        """Add the nodes, and give the name and size of their output. Fewer parts give a prefix of the features."""
+    def add_to(self, graph: Graph) -> tuple[str, list[Columns]]:
+        """Add the nodes, and give the name of their output and what it holds. Fewer parts give a prefix of that."""
         signals = _Signals(graph, self.shape, self._order)
-        columns: list[tuple[str, int]] = []
+        columns: list[Columns] = []
         for part in PARTS[: self._parts]:
             more = part(signals)
-            if columns and sum(size for _, size in columns + more) > _MOST_FEATURES:
+            if columns and sum(group.size for group in columns + more) > _MOST_FEATURES:
                 break
             columns += more
-        return graph.node("Concat", *(name for name, _ in columns), axis=1), sum(size for _, size in columns)
+        return graph.node("Concat", *(group.tensor for group in columns), axis=1), columns
 
     @cached_property
     def digest(self) -> str:
@@ -93,13 +103,10 @@ class _Signals:
         return self.graph.node("Flatten", tensor)
 
 
-Columns = list[tuple[str, int]]
-
-
-def _level(s: _Signals) -> Columns:
+def _level(s: _Signals) -> list[Columns]:
     """Mean, log mean absolute value and log deviation."""
     if s.steps == 1:
-        return [(s.flat(s.raw), s.count)]
+        return [Columns(s.flat(s.raw), s.count)]
     node = s.graph.node
     size = s.apply("Div", s.over_time("ReduceL1", s.raw, 1), s.steps)
     mean = s.over_time("ReduceMean", s.raw, 1)
@@ -108,10 +115,11 @@ def _level(s: _Signals) -> Columns:
     # Variation below float32's resolution of the signal is rounding.
     deviation = node("Add", deviation, s.apply("Add", s.apply("Mul", size, 1e-5), _TINY))
     s.standard = node("Div", centred, deviation)
-    return [(s.flat(tensor), s.count) for tensor in (mean, s.log(size, _TINY), node("Log", deviation))]
+    logs = [Columns(s.flat(tensor), s.count) for tensor in (s.log(size, _TINY), node("Log", deviation))]
+    return [Columns(s.flat(mean), s.count, signed=True), *logs]
 
 
-def _shape(s: _Signals) -> Columns:
+def _shape(s: _Signals) -> list[Columns]:
     """Log mean absolute difference, skew and trend. The last two tell a movement from its reverse."""
     if s.steps == 1:
         return []
@@ -121,21 +129,28 @@ def _shape(s: _Signals) -> Columns:
     skew = node("Tanh", s.apply("Div", s.over_time("ReduceMean", s.apply("Pow", s.standard, 3)), 2))
     halves = node("AveragePool", s.standard, kernel_shape=[s.steps // 2], strides=[s.steps // 2])
     trend = s.flat(node("Slice", halves, *(s.graph.integers(*at) for at in ((0, 0), (s.channels, 1), (1, 2)))))
-    return [(roughness, s.count), (skew, s.count), (trend, s.channels)]
+    return [Columns(roughness, s.count), Columns(skew, s.count, signed=True), Columns(trend, s.channels, signed=True)]
 
 
-def _correlation(s: _Signals) -> Columns:
-    """Between each channel and its next two."""
+def _correlation(s: _Signals) -> list[Columns]:
+    """Of each channel with its next two, and of its slope with them, which says who leads."""
     pairs = [(i, j) for i in range(s.channels) for j in range(i + 1, min(i + 1 + _NEIGHBOURS, s.channels))]
-    if s.steps == 1 or not pairs:
+    if s.steps < 3 or not pairs:
         return []
     node = s.graph.node
-    products = s.flat(node("MatMul", s.standard, node("Transpose", s.standard, perm=[0, 2, 1])))
-    near = node("Gather", products, s.graph.integers(*(i * s.count + j for i, j in pairs), name="front.pairs"), axis=1)
-    return [(s.apply("Div", near, s.steps), len(pairs))]
+    near = s.graph.integers(*(i * s.count + j for i, j in pairs), name="front.pairs")
+    across = node("Transpose", s.standard, perm=[0, 2, 1])
+    together = s.apply("Div", node("MatMul", s.standard, across), s.steps)
+    kernel = s.graph.tensor("front.slope", np.tile([-1, 0, 1], (s.count, 1, 1)))
+    slopes = node("Conv", s.standard, kernel, group=s.count, pads=[1, 1])
+    lengths = s.apply("Mul", s.apply("Add", s.over_time("ReduceL2", slopes, 1), _FLOOR), math.sqrt(s.steps))
+    leading = node("Div", node("MatMul", slopes, across), lengths)
+    return [
+        Columns(node("Gather", s.flat(matrix), near, axis=1), len(pairs), signed=True) for matrix in (together, leading)
+    ]
 
 
-def _bands(s: _Signals) -> Columns:
+def _bands(s: _Signals) -> list[Columns]:
     """The log share of the variance in each octave. The top band is what the others leave, by Parseval's theorem."""
     node, tensor = s.graph.node, s.graph.tensor
     signal, steps, shares = s.standard, s.steps, []
@@ -155,7 +170,7 @@ def _bands(s: _Signals) -> Columns:
     low = node("MatMul", node("Mul", spectrum, spectrum), tensor("front.octaves", membership))
     shares += [node("Sub", power, s.over_time("ReduceSum", low, 1)), low]
     logs = s.log(node("Relu", node("Concat", *shares, axis=2)), _FLOOR)
-    return [(s.flat(logs), s.count * (len(shares) - 1 + len(edges)))]
+    return [Columns(s.flat(logs), s.count * (len(shares) - 1 + len(edges)))]
 
 
 PARTS = (_level, _shape, _correlation, _bands)

@@ -1,7 +1,9 @@
 """Fitting the prior to a domain's labelled and unlabelled rows together, by expectation-maximisation."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -11,13 +13,17 @@ from tutee.stats.distances import squared_distances
 from tutee.stats.posterior import Basis, Posterior, blended_covariance
 from tutee.stats.probabilities import softmax
 
-ROUNDS = 7
+ROUNDS = 6
+TRIAL_ROUNDS = 3
 STRAYS = 3
 """Extra clusters, for rows that belong to no class."""
+FEWEST_STRAYS = 0.2
 UNLABELLED_WEIGHT = 0.5
 TAIL = 20
 """Degrees of freedom of the Student-t that rows follow."""
 BALANCE = 0.5
+FIRST_CAUTION = 2.5
+"""Softens the first guesses, which rest on means that are still far off."""
 _NEIGHBOURS = 7
 _MOST_SEEDS = 1000
 
@@ -87,33 +93,56 @@ def from_labels(basis: Basis, z: Array, y: Array) -> Fit:
 
 
 def adapt(start: Fit, y: Array, votes: Array, vote_weight: float, sharing: float) -> Fit:
-    """Let the unlabelled rows join. The sources' `votes` for each row count for `vote_weight` in the first round."""
+    """Let the unlabelled rows join. The sources' `votes` for each row count for `vote_weight` in the first round.
+
+    Stray clusters are tried first. Where they find little that is new they would only take rows from the classes.
+    """
+    n_classes, unlabelled = start.shares.shape[1], y == ABSENT
+    guesses = (1 - vote_weight) * _guess(start, n_classes, first=True) + vote_weight * votes
+    if (with_strays := _with_strays(guesses, start, unlabelled)) is not None:
+        rounds = _rounds(start, y, with_strays, sharing)
+        if _stray_share(_after(rounds, TRIAL_ROUNDS)) >= FEWEST_STRAYS:
+            return _after(rounds, ROUNDS - TRIAL_ROUNDS)
+    return _after(_rounds(start, y, guesses, sharing), ROUNDS if unlabelled.any() else 1)
+
+
+def _rounds(start: Fit, y: Array, guesses: Array, sharing: float) -> Iterator[Fit]:
     basis, z, labelled = start.posterior.basis, start.z, y != ABSENT
-    n_classes = len(basis.means)
     weights = np.where(labelled, 1, UNLABELLED_WEIGHT)
     squares = (z.T * weights) @ z
-    guesses = (1 - vote_weight) * _guess(start, n_classes, leave_out=False) + vote_weight * votes
-    guesses = _with_strays(guesses, start, ~labelled)
-    known = np.eye(guesses.shape[1])[y[labelled]]
-    for done in range(1, ROUNDS + 1):
-        guesses[labelled] = known
-        shares = guesses * weights[:, None]
+    known = np.eye(guesses.shape[1])[y]
+    while True:
+        shares = np.where(labelled[:, None], known, guesses) * weights[:, None]
         posterior = basis.update(shares.sum(0), shares.T @ z)
         cross = posterior.sums.T @ posterior.means
         scatter = squares - cross - cross.T + (posterior.means.T * posterior.counts) @ posterior.means
         rows = blended_covariance(scatter, weights.sum(), sharing)
-        fit = Fit(z, shares, posterior, rows, 1 / (weights.sum() + sharing * len(rows)))
-        if done == ROUNDS or labelled.all():
-            break
-        guesses = _guess(fit, n_classes, leave_out=True)
-    return fit
+        yield (fit := Fit(z, shares, posterior, rows, 1 / (weights.sum() + sharing * len(rows))))
+        guesses = _guess(fit, len(basis.means), first=False)
 
 
-def _guess(fit: Fit, n_classes: int, leave_out: bool) -> Array:
+def _after(rounds: Iterator[Fit], count: int) -> Fit:
+    return next(islice(rounds, count - 1, None))
+
+
+def _stray_share(fit: Fit) -> float:
+    """The share of rows in stray clusters, each counted by how far it is from a class, as classes are from each other."""
+    posterior, basis = fit.posterior, fit.posterior.basis
+    n_classes = len(basis.means)
+    factor = np.linalg.cholesky(fit.rows + sum(basis.drift) + np.diag(basis.spread))
+    means = np.linalg.solve(factor, posterior.means.T).T
+    squares = squared_distances(means, means[:n_classes])
+    np.fill_diagonal(squares, np.inf)
+    nearest = squares.min(1)
+    novelty = np.minimum(nearest[n_classes:] / (np.median(nearest[:n_classes]) + 1e-9), 1.5)
+    return float(novelty @ posterior.counts[n_classes:] / posterior.counts.sum())
+
+
+def _guess(fit: Fit, n_classes: int, first: bool) -> Array:
     squares = fit.distances(fit.z)
-    if leave_out:  # A row must not be near a mean only because it pulled the mean to itself.
+    if not first:  # A row must not be near a mean only because it pulled the mean to itself.
         squares /= (1 - np.minimum(fit.shares * fit.posterior.variances.mean(1), 0.5)) ** 2
-    guesses = softmax(log_density(squares, fit.z.shape[1]))
+    guesses = softmax(log_density(squares, fit.z.shape[1]) / (FIRST_CAUTION if first else 1))
     # A nudge towards equal shares keeps one class from swallowing its neighbour, and still allows skew.
     shares = guesses[:, :n_classes].mean(0)
     guesses[:, :n_classes] *= ((shares.mean() + 1e-3) / (shares + 1e-3)) ** BALANCE
@@ -121,14 +150,14 @@ def _guess(fit: Fit, n_classes: int, leave_out: bool) -> Array:
     return result
 
 
-def _with_strays(guesses: Array, start: Fit, unlabelled: Array) -> Array:
+def _with_strays(guesses: Array, start: Fit, unlabelled: Array) -> Array | None:
     """Start each stray cluster at a tight group of unlabelled rows that is far from every class so far."""
     rows = np.flatnonzero(unlabelled)[:_MOST_SEEDS]
     n_classes = guesses.shape[1]
     count = min(STRAYS, len(rows) // (2 * (_NEIGHBOURS + 1)))
-    guesses = np.hstack([guesses, np.zeros((len(guesses), count))])
     if not count:
-        return guesses
+        return None
+    guesses = np.hstack([guesses, np.zeros((len(guesses), count))])
     scale = telling(start.posterior.basis)
     points = start.z[rows] * scale
     groups = np.argpartition(squared_distances(points, points), _NEIGHBOURS, axis=1)[:, : _NEIGHBOURS + 1]

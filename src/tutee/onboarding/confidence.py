@@ -15,13 +15,16 @@ from tutee.stats.metrics import confusion
 FEWEST_LABELS = 8
 TOO_FEW_LABELS = f"the labels cannot support an estimate, which takes {FEWEST_LABELS}, two of them of one class"
 _TYPICAL_WITHOUT_A_POOL = 0.75
+_SUREST = 0.99
+_WITH_DRIFT = "allowing for the drift between sittings seen in the pool"
+_WITHOUT_DRIFT = "for this sitting only: the pool shows nothing of drift"
 
 
 @dataclass(frozen=True)
 class Student:
     model: Model
-    later_logits: Array
-    """Its logits for rows like those of a later sitting."""
+    logits: Array
+    """For the target's rows."""
     fidelity: float
     """How often it gives its teacher's answer."""
 
@@ -33,30 +36,30 @@ def assess(
 
     `predicted` holds the teacher's answers for the labels `true`, each left out in turn.
     """
-    typical = rehearsal.typical_accuracy(with_labels=len(true) > 0) or _TYPICAL_WITHOUT_A_POOL
+    rows, n_classes = student.logits.shape
+    # Plenty of unlabelled rows teach about half of what their labels would.
+    learned = (rows - len(true)) / (rows + 3 * n_classes) / 2
+    later = rehearsal.typical_accuracy(len(true) > 0, learned) or _TYPICAL_WITHOUT_A_POOL
+    kept = max(float(rehearsal.kept.mean()), 0.1) if len(rehearsal.kept) else 1
+    calibration = estimate = None
     # A class's only label has placed the class, so finding it there again proves nothing.
-    if len(true) < FEWEST_LABELS or np.bincount(true).max() < 2:
-        return _as_confident_as(_of_student(typical, student.fidelity), student), None
-    mean, low, high = later_accuracy(int((true == predicted).sum()), len(true), rehearsal.sittings, typical)
-    drift = (
-        "allowing for the drift between sittings seen in the pool"
-        if len(rehearsal.sittings)
-        else "for this sitting only: the pool shows nothing of drift"
-    )
-    accuracy = _of_student(mean, student.fidelity)
-    counts = confusion(true, predicted, len(student.model.classes)).tolist()
-    calibration = Calibration(temperature=1, confusion=counts, held_out=held_out)
-    estimate = Estimate(
-        accuracy=accuracy, low=low * student.fidelity, high=high, basis=f"from {len(true)} held-out {held_out}, {drift}"
-    )
-    return _as_confident_as(accuracy, student).with_metadata(calibration=calibration), estimate
+    if len(true) >= FEWEST_LABELS and np.bincount(true).max() >= 2:
+        later, low, high = later_accuracy(int((true == predicted).sum()), len(true), rehearsal.kept, later / kept)
+        drift = _WITH_DRIFT if len(rehearsal.kept) else _WITHOUT_DRIFT
+        basis = f"from {len(true)} held-out {held_out}, {drift}"
+        estimate = Estimate(accuracy=_of_student(later, student), low=low * student.fidelity, high=high, basis=basis)
+        counts = confusion(true, predicted, n_classes).tolist()
+        calibration = Calibration(temperature=1, confusion=counts, held_out=held_out)
+    # Drift narrows the margins by itself, so on today's rows the model may be somewhat surer than it will be right.
+    confidence = _of_student((later + min(later / kept, _SUREST)) / 2, student)
+    return _as_confident_as(min(confidence, _SUREST), student).with_metadata(calibration=calibration), estimate
 
 
 def _as_confident_as(accuracy: float, student: Student) -> Model:
-    temperature, weights = temperature_for(student.later_logits, accuracy), student.model.weights()
+    temperature, weights = temperature_for(student.logits, accuracy), student.model.weights()
     return student.model.with_weights({name: weights[name] / temperature for name in (HEAD_WEIGHT, HEAD_BIAS)})
 
 
-def _of_student(accuracy: float, fidelity: float) -> float:
+def _of_student(accuracy: float, student: Student) -> float:
     """Where the two differ the teacher is unsure, so about half of the differences cost the student a right answer."""
-    return accuracy * (1 + fidelity) / 2
+    return accuracy * (1 + student.fidelity) / 2

@@ -57,6 +57,5 @@ def distil(
         loop.fit(network, batches, STEPS, LEARNING_RATE, "Distilling", target.progress, dropout=False)
         plain, answers = lesson(_CHECKED_ROWS, lambda unchanged: unchanged)
         logits = network.infer(plain)[1]
-        later_logits = network.infer(lesson(_CHECKED_ROWS)[0])[1].cpu().numpy()
     fidelity = (logits.argmax(1) == answers.argmax(1)).float().mean().item()
-    return Student(export(network, lineage, seen=x.numpy()), later_logits, fidelity)
+    return Student(export(network, lineage, seen=x.numpy()), logits.cpu().numpy(), fidelity)

@@ -19,8 +19,10 @@ from tutee.stats.posterior import Discriminant
 from tutee.stats.probabilities import softmax
 
 _DRIFTED_ROWS = 1000
-_MARGIN = 1.5
+_MARGIN = 2
 _SOFTENING = 3
+_DOUBTS_OF_SIGN = (4, 1, 0.25)
+_MOST_CHANGED = 0.03
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,28 @@ class Teacher:
 
     @cached_property
     def discriminant(self) -> Discriminant:
-        posterior = self.fit.posterior
-        return posterior.discriminant(self.fit.rows, self.drift).mapped(posterior.basis.back)
+        """Features whose sign can flip count as little as they can without changing the answers on the target's rows.
+
+        So the model survives a sensor put on the other way round, unless direction is what tells its classes apart.
+        """
+        posterior, scaling = self.fit.posterior, self.scaling
+        plain = posterior.discriminant(self.fit.rows, self.drift).mapped(posterior.basis.back)
+        signed = front_end(self.layout.shape).signed[scaling.keep]
+        flips = np.diag(signed * ((plain.means + scaling.offset * scaling.gain) ** 2).mean(0))
+        rows = np.vstack([self.rows, self.later_rows])
+        answers = plain.logits(rows).argmax(1)
+        for doubt in _DOUBTS_OF_SIGN:
+            wary = Discriminant(plain.means, plain.covariance + doubt * flips)
+            changed = wary.logits(rows).argmax(1) != answers
+            by_class = np.bincount(answers, changed) / np.maximum(np.bincount(answers), 1)
+            if changed.mean() <= _MOST_CHANGED and by_class.max() <= 4 * _MOST_CHANGED:
+                return wary
+        return plain
+
+    @cached_property
+    def rows(self) -> Array:
+        result: Array = self.fit.z @ self.fit.posterior.basis.back
+        return result
 
     @cached_property
     def later_rows(self) -> Array:
@@ -75,7 +97,7 @@ class Teacher:
             lineage=lineage,
             familiarity=Familiarity.of_clusters(clusters, len(self.classes), classes.covariance, later_rows, _MARGIN),
         )
-        later_logits = classes.logits(later_rows)
-        agreeing = later_logits.argmax(1) == self.discriminant.logits(self.later_rows).argmax(1)
+        logits = classes.logits(self.rows @ place)
+        agreeing = logits.argmax(1) == self.discriminant.logits(self.rows).argmax(1)
         model = Model.from_graph(bands.build(front, offset, gain, *classes.head), metadata)
-        return Student(model, later_logits, float(agreeing.mean()))
+        return Student(model, logits, float(agreeing.mean()))

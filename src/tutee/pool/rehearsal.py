@@ -20,7 +20,7 @@ from tutee.stats.prior import Prior, Settings
 _FOLDS = 4
 _ROWS_A_CLASS = 40
 _MOST_FEATURES = 200
-_ALTERNATIVES = {"spread": (0.5, 2.0), "shrinkage": (0.1, 0.6), "drift": (0.0, 1.0), "sharing": (0.5, 8.0)}
+_ALTERNATIVES = {"spread": (0.5, 2.0), "shrinkage": (0.2, 0.8), "drift": (0.0, 1.0), "sharing": (0.5, 8.0)}
 _NO_LABELS, _ONE_LABEL, _SAME_SITTING, _NEXT_SITTING = range(4)
 
 
@@ -31,13 +31,17 @@ class Rehearsal(Record):
     the same sitting and at the next."""
 
     @property
-    def sittings(self) -> Array:
-        """Accuracy at the same sitting and at the next, (plays, 2)."""
-        return self.accuracies[:, [_SAME_SITTING, _NEXT_SITTING]]
+    def kept(self) -> Array:
+        """For each play, the share of its accuracy that lasted to the next sitting."""
+        result: Array = self.accuracies[:, _NEXT_SITTING] / np.maximum(self.accuracies[:, _SAME_SITTING], 0.01)
+        return result
 
-    def typical_accuracy(self, with_labels: bool) -> float | None:
-        column = self.accuracies[:, _ONE_LABEL if with_labels else _NO_LABELS]
-        return float(column.mean()) if len(column) else None
+    def typical_accuracy(self, with_labels: bool, learned: float) -> float | None:
+        """At the next sitting, for a domain whose other rows teach the share `learned` of what labels for all would."""
+        if not len(self.accuracies):
+            return None
+        means = self.accuracies.mean(0)
+        return float((1 - learned) * means[_ONE_LABEL if with_labels else _NO_LABELS] + learned * means[_NEXT_SITTING])
 
 
 @dataclass(frozen=True)
@@ -85,7 +89,7 @@ class _Stage:
                     first, second = (_half(source, half, both, keep, rng) for half in (0, 1))
                     plays += [(at, first, second), (at, second, first)][: 1 if len(panel) > 8 else 2]
             self._folds.append((prior.transformed(keep, np.zeros(len(keep)), np.ones(len(keep))), plays))
-        self._bases: dict[tuple[float, float], list[Basis]] = {}
+        self._bases: dict[tuple[float, ...], list[Basis]] = {}
 
     def play(self, settings: Settings) -> Array:
         if (shape := (settings.spread, settings.shrinkage)) not in self._bases:

@@ -23,7 +23,7 @@ class Settings(Record):
 
     spread: float = 1.0
     """Multiplies how far a domain's class may lie from the pool's."""
-    shrinkage: float = 0.3
+    shrinkage: float = 0.5
     """How far covariances between domains, which few sources estimate, are pulled to the shape of that of rows."""
     drift: float = 0.5
     """How much of the drift seen in the sources is expected before the model is used."""
@@ -70,10 +70,14 @@ class Prior:
 
     def smoothed(self, settings: Settings) -> Self:
         """From raw estimates to a prior whose covariances are of full rank and include drift."""
-        floor = _SMALLEST_VARIANCE * self.variance + 1e-12
-        rows = (1 - _DIAGONAL_SHARE) * self.rows + np.diag(_DIAGONAL_SHARE * np.diag(self.rows) + floor)
         # A domain's rows may come from more than one sitting.
-        rows = rows + (self.person_drift + self.specific_drift) / 2
+        drift = (self.person_drift + self.specific_drift) / 2
+        own = np.diag(self.rows + drift) + _SMALLEST_VARIANCE * self.variance + 1e-12
+        noise = (
+            (own - np.diag(self.rows))  # Drift comes in jumps, which no covariance between features foretells.
+            + own** 2 / (own + 10 * np.diag(self.between + self.specific))  # What hardly differs is mostly noise.
+        )
+        rows = self.rows + drift + np.diag(_DIAGONAL_SHARE * own + noise)
         precision = np.linalg.inv(rows)
 
         def shrunk(covariance: Array) -> Array:

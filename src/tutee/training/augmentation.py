@@ -1,4 +1,4 @@
-"""Variations of a signal that another sitting could bring: timing, gain and resting level."""
+"""Variations of a signal that another sitting could bring: timing, gain, resting level and the way it is worn."""
 
 from dataclasses import dataclass
 
@@ -14,6 +14,8 @@ class Augmentation:
     """The deviation of the log of each channel's gain."""
     level: float
     """The deviation of each channel's resting level, as a share of how much that varies between windows."""
+    turned: float = 0
+    """The share of windows in which each channel is as likely upside down as not."""
 
     def for_signal(self, x: Tensor) -> "Augmenter":
         return Augmenter(self, x.flatten(2).mean(2).std(0, correction=0) if x.ndim == 3 else x.std(0, correction=0))
@@ -21,7 +23,7 @@ class Augmentation:
 
 GENTLE = Augmentation(shift=0.05, gain=0.1, level=0.2)
 """Leaves a row's label true."""
-STRONG = Augmentation(shift=0.5, gain=0.2, level=0.75)
+STRONG = Augmentation(shift=0.5, gain=0.2, level=0.75, turned=0.3)
 """For when a teacher labels each varied row afresh."""
 
 
@@ -45,4 +47,6 @@ class Augmenter:
         gains, levels = torch.randn(2, n, channels, 1, device=x.device)
         gains = (self.strength.gain * (gains + torch.randn(n, 1, 1, device=x.device) / 2)).exp()
         moved = level + self.strength.level * levels * self.level_deviations.reshape(channels, 1)
-        return torch.reshape((windows - level) * gains + moved, x.shape)
+        turned = torch.rand(n, 1, 1, device=x.device) < self.strength.turned * (steps > 1)
+        signs = torch.where(turned & (torch.rand(n, channels, 1, device=x.device) < 0.5), -1, 1)
+        return torch.reshape(((windows - level) * gains + moved) * signs, x.shape)
