@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tutee.errors import TuteeError as TuteeError
+    from tutee.fleet.evaluation import evaluate as evaluate
     from tutee.model.model import Model as Model
     from tutee.onboarding.budget import Budget as Budget
     from tutee.onboarding.hat import Hat as Hat
@@ -22,6 +23,7 @@ _HOMES = {
     "Pool": "pool.pool",
     "Samples": "samples.samples",
     "TuteeError": "errors",
+    "evaluate": "fleet.evaluation",
     "onboard": "onboarding.onboard",
     "read": "samples.npz",
     "train": "training.train",

@@ -21,7 +21,7 @@ def test_from_training_to_predicting(run):
     assert "chosen: 1 of 1" in run("onboard fresh new.npz -o n.onnx --recipe hat --b 0.2 --memory 30kB").out
     assert "made by hat from seven" in run("inspect n.onnx").out
     rows = list(csv.DictReader(run("predict n.onnx source.npz").out.splitlines()))
-    assert [row["class"] for row in rows] == tutee.Model.load("n.onnx").predict(person(7))
+    assert [row["class"] for row in rows] == tutee.Model.load("n.onnx").predict(person(7), unknown=True)
     assert run("pool remove fresh seven").status == run("pool verify fresh").status == 0
     assert run("pool list fresh").out == "The pool is empty\n"
 

@@ -58,7 +58,7 @@ def demo(
         f"{table(comparison)}\n\n"
         f"The files are in {folder}, and the commands that made them in {folder / _COMMANDS}. Try:\n"
         f"  cd {shlex.quote(str(folder))}\n"
-        "  tutee onboard pool new-person.npz --memory 100kB --out small.onnx\n"
+        "  tutee onboard pool new-person.npz --memory 20kB --suggest 5 --out small.onnx\n"
         "  tutee predict small.onnx new-person-later.npz"
     )
     show({"folder": str(folder), "accuracy": accuracies, "report": report}, text, as_json)

@@ -17,12 +17,14 @@ def predict(
     as_json: options.Json = False,
 ) -> None:
     """Write each sample's class and confidence as CSV."""
+    from tutee.stats.familiarity import UNKNOWN
     from tutee.stats.metrics import accuracy
 
     classifier = tutee.Model.load(model)
     samples = tutee.read(data, domain=domain, rows=rows)
     predicted, probabilities = classifier.classify(samples, unknown=unknown)
-    score = accuracy(samples.labels, predicted) if samples.classes else None
+    names, strange = classifier.classes, predicted.count(UNKNOWN) if unknown else 0
+    score = accuracy(samples.labels, [names[i] for i in probabilities.argmax(1)]) if samples.classes else None
     header = ("row", "class", "confidence")
     answers = list(zip(range(len(samples)), predicted, probabilities.max(1).round(4).tolist(), strict=True))
     if as_json:
@@ -30,4 +32,6 @@ def predict(
     else:
         write_csv([header, *answers])
         if score is not None:
-            note(f"{score:.1%} of the {samples.labelled.sum()} labelled rows are right")
+            note(f"The likeliest class is right for {score:.1%} of the {samples.labelled.sum()} labelled rows")
+        if strange:
+            note(f"{strange} of {len(samples)} rows are far from every class; --no-unknown gives each its likeliest")

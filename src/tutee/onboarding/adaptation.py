@@ -126,7 +126,7 @@ def _after(rounds: Iterator[Fit], count: int) -> Fit:
 
 
 def _stray_share(fit: Fit) -> float:
-    """The share of rows in stray clusters, each counted by how far it is from a class, as classes are from each other."""
+    """The share of rows in stray clusters. One that is as far from a class as classes are apart counts in full."""
     posterior, basis = fit.posterior, fit.posterior.basis
     n_classes = len(basis.means)
     factor = np.linalg.cholesky(fit.rows + sum(basis.drift) + np.diag(basis.spread))

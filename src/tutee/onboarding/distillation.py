@@ -14,7 +14,7 @@ from tutee.training import loop
 from tutee.training.augmentation import GENTLE, STRONG
 from tutee.training.conversion import export
 
-STEPS = 300
+STEPS = 272
 BATCH_SIZE = 32
 LEARNING_RATE = 5e-3
 _BATCHES_AT_ONCE = 16
@@ -37,7 +37,6 @@ def distil(
     """
     with loop.seeded(target.seed) as device:
         network = student.fresh(target, classes, architecture)
-        network.encoder.prepare()
         network.to(device)
         x = torch.from_numpy(target.samples.values[rows])
         vary = (STRONG if relabels else GENTLE).for_signal(x)

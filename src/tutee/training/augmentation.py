@@ -23,7 +23,7 @@ class Augmentation:
 
 GENTLE = Augmentation(shift=0.05, gain=0.1, level=0.2)
 """Leaves a row's label true."""
-STRONG = Augmentation(shift=0.5, gain=0.2, level=0.75, turned=0.3)
+STRONG = Augmentation(shift=0.5, gain=0.2, level=0.75, turned=0.5)
 """For when a teacher labels each varied row afresh."""
 
 

@@ -16,9 +16,6 @@ class Encoder(nn.Module):
     front_end: FrontEnd | None = None
     """Fixed features that the network scales and hands to the encoder in place of the samples."""
 
-    def prepare(self) -> None:
-        """Change the weights that were drawn into a start from which this encoder learns faster, if it knows one."""
-
 
 class Network(nn.Module):
     offset: Tensor

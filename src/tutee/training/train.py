@@ -41,7 +41,6 @@ def train(samples: Samples, architecture: str | None = None, *, seed: int = 0, p
     with loop.seeded(seed) as device:
         network = architectures.build(architecture, samples.layout, classes)
         network.fit_scaling(labelled.values)
-        network.encoder.prepare()
         network.to(device)
         x, targets = torch.from_numpy(labelled.values).to(device), torch.from_numpy(y).to(device)
 

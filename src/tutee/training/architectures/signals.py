@@ -23,10 +23,11 @@ class Tpn(Encoder):
             convolution = nn.Conv1d(widths[i], widths[i + 1], max(1, round(kernel * shrink)))
             self.layers.extend([convolution, nn.ReLU(), nn.Dropout(0.1)])
         self.n_features = widths[-1]
+        self._start_as_level_meters()
 
     @torch.no_grad()
-    def prepare(self) -> None:
-        """Start as a bank of level meters: rectify each channel, either way up, then smooth it twice.
+    def _start_as_level_meters(self) -> None:
+        """Rectify each channel, either way up, then smooth it twice.
 
         Much of what these signals say is in their strength, which random kernels take thousands of steps to find.
         """

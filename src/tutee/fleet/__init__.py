@@ -1,0 +1,1 @@
+"""Work across many domains."""
