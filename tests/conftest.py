@@ -1,4 +1,7 @@
+import io
+import json
 import shutil
+from contextlib import redirect_stdout
 
 import pytest
 import torch
@@ -6,6 +9,7 @@ from hypothesis import settings
 from synthetic import person
 
 import tutee
+from tutee.cli.main import main
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
@@ -29,3 +33,11 @@ def shared_pool(tmp_path_factory):
 @pytest.fixture
 def pool(shared_pool, tmp_path):
     return tutee.Pool(shutil.copytree(shared_pool.folder, tmp_path / "pool"))
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """What `tutee demo --json` says. Its folder is for reading only."""
+    with redirect_stdout(io.StringIO()) as output:
+        assert main(["demo", str(tmp_path_factory.mktemp("demo")), "--json"]) == 0
+    return json.loads(output.getvalue())

@@ -18,13 +18,14 @@ def test_help_loads_no_numerical_library():
     assert not {"numpy", "pydantic", "torch"} & modules_after("from tutee.cli.main import main; main(['--help'])")
 
 
-def test_predicting_and_pools_never_load_pytorch(model, pool, tmp_path):
+def test_predicting_pools_and_the_default_recipe_never_load_pytorch(model, pool, tmp_path):
     model.save(tmp_path / "m.onnx")
     npz.write(tmp_path / "d.npz", person(0))
     code = """
 from tutee.cli.main import main
 model, data, pool = sys.argv[1:]
-for command in (["predict", model, data], ["inspect", model], ["pool", "add", pool, "new", model, data],
+for command in (["predict", model, data], ["inspect", model], ["onboard", pool, data, "-o", model],
+                ["pool", "add", pool, "new", model, data],
                 ["pool", "verify", pool], ["pool", "list", pool], ["pool", "remove", pool, "new"]):
     assert main(command) == 0
 """

@@ -86,3 +86,10 @@ def test_a_terminal_gets_a_progress_bar_and_stdout_only_the_result(run):
     os.close(ours)
     assert json.loads(process.communicate()[0])["architecture"] == "tpn-m"
     assert b"Training" in screen
+
+
+def test_suggestions_and_unknown(run):
+    assert len(json.loads(run("onboard pool new.npz -o n.onnx --suggest 3 --json").out)["suggested_rows"]) == 3
+    np.savez("odd.npz", x=person(20, ["climb"]).x)
+    assert "unknown" in run("predict n.onnx odd.npz").out
+    assert "unknown" not in run("predict n.onnx odd.npz --no-unknown").out

@@ -58,7 +58,9 @@ def test_automatic_b_stops_distilling_when_a_source_is_perfect(shared_pool):
 )
 def test_each_part_can_be_replaced_and_matters(shared_pool, ablation):
     x = person(20).x
-    published, ablated = (onboard(shared_pool, newcomer(20, rows=16), **SHORT, **settings).model for settings in ({}, ablation))
+    published, ablated = (
+        onboard(shared_pool, newcomer(20, rows=16), **SHORT, **settings).model for settings in ({}, ablation)
+    )
     assert not np.array_equal(published.predict_proba(x), ablated.predict_proba(x))
 
 

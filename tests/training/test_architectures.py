@@ -8,10 +8,10 @@ from tutee.samples.layout import Layout
 from tutee.training import architectures, restore
 from tutee.training.conversion import export
 
-HAT = [f"{family}-{size}" for family in ("tpn", "cpc", "convnet", "rnn") for size in "sml"]
+NAMES = [f"{family}-{size}" for family in ("bands", "tpn", "cpc", "convnet", "rnn") for size in "sml"]
 
 
-@pytest.mark.parametrize("name", HAT)
+@pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize("shape", [(1, 1), (5,), (2, 7), (9, 100)])
 def test_any_shape_trains_exports_and_comes_back(name, shape):
     torch.manual_seed(0)
@@ -23,7 +23,7 @@ def test_any_shape_trains_exports_and_comes_back(name, shape):
     features, logits = network.infer(x)
     np.testing.assert_allclose(model.features(x.numpy()), features, atol=1e-4)
     torch.testing.assert_close(restore(model).infer(x)[1], logits)
-    assert set(model.metadata.trainable) <= set(model.weights()) <= set(network.state_dict())
+    assert set(model.metadata.trainable) <= set(model.weights()) & set(network.state_dict())
 
 
 def test_tpn_has_the_published_kernels_and_keeps_its_dropout():

@@ -24,6 +24,8 @@ TAIL = 20
 BALANCE = 0.5
 FIRST_CAUTION = 2.5
 """Softens the first guesses, which rest on means that are still far off."""
+_PLAINLY_APART = 60
+"""A squared distance at which two clusters are different things, however far apart the classes are."""
 _NEIGHBOURS = 7
 _MOST_SEEDS = 1000
 
@@ -134,7 +136,7 @@ def _stray_share(fit: Fit) -> float:
     squares = squared_distances(means, means[:n_classes])
     np.fill_diagonal(squares, np.inf)
     nearest = squares.min(1)
-    novelty = np.minimum(nearest[n_classes:] / (np.median(nearest[:n_classes]) + 1e-9), 1.5)
+    novelty = np.minimum(nearest[n_classes:] / np.clip(np.median(nearest[:n_classes]), 1e-9, _PLAINLY_APART), 1.5)
     return float(novelty @ posterior.counts[n_classes:] / posterior.counts.sum())
 
 

@@ -25,6 +25,8 @@ from tutee.samples.splits import recordings
 from tutee.stats.classes import ABSENT, missing, positions
 
 SOURCES = 2
+_ABOVE_AVERAGE = 1.2
+"""How much larger than the pool's average a fetched model may be. This bounds the traffic."""
 MOST_UNLABELLED = 4000
 _COUNTS = 0.01
 """The weight from which an expert is said to have been used."""
@@ -34,9 +36,9 @@ _CLEARLY_BETTER = 0.15
 def auto(target: Target) -> Outcome:
     features = front_end(target.pooled.layout.shape)(target.pooled.values)
     link = target.link
-    summary, average_bytes = link.summary(), link.overview.model_bytes // link.overview.sources
+    summary, largest = link.summary(), int(_ABOVE_AVERAGE * link.overview.model_bytes / link.overview.sources)
     rehearsal = summary.rehearsal if summary else Rehearsal()
-    candidates = examine(target, link.most_similar(target.pooled, SOURCES, largest=average_bytes))
+    candidates = examine(target, link.most_similar(target.pooled, SOURCES, largest))
     scaling, panel = _convene(target, features, summary, candidates)
     fit = panel.fuse(rehearsal.settings.sharing)
     order = tuple(target.pooled.layout.channel_order(target.samples.layout, "the pool"))

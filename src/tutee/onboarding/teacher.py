@@ -18,7 +18,7 @@ from tutee.stats.familiarity import Familiarity
 from tutee.stats.posterior import Discriminant
 from tutee.stats.probabilities import softmax
 
-_DRIFTED_ROWS = 1000
+_DRAWN_ROWS = 1000
 _MARGIN = 2
 _SOFTENING = 3
 _DOUBTS_OF_SIGN = (4, 1, 0.25)
@@ -47,7 +47,11 @@ class Teacher:
         plain = posterior.discriminant(self.fit.rows, self.drift).mapped(posterior.basis.back)
         signed = front_end(self.layout.shape).signed[scaling.keep]
         flips = np.diag(signed * ((plain.means + scaling.offset * scaling.gain) ** 2).mean(0))
-        rows = np.vstack([self.rows, self.later_rows])
+        # Rows that the means were fitted to can be told apart by noise alone, so fresh ones are drawn too.
+        fresh = (
+            np.random.default_rng(0).standard_normal((_DRAWN_ROWS, len(flips))) @ np.linalg.cholesky(self.fit.rows).T
+        )
+        rows = np.vstack([self.rows[:_DRAWN_ROWS], fresh @ posterior.basis.back + np.resize(plain.means, fresh.shape)])
         answers = plain.logits(rows).argmax(1)
         for doubt in _DOUBTS_OF_SIGN:
             wary = Discriminant(plain.means, plain.covariance + doubt * flips)
@@ -68,7 +72,7 @@ class Teacher:
         rng, basis = np.random.default_rng(0), self.fit.posterior.basis
         shares = self.fit.shares
         belonging = shares[:, : len(self.classes)].sum(1) / shares.sum(1) + 1e-9
-        rows = self.fit.z[rng.choice(len(shares), _DRIFTED_ROWS, p=belonging / belonging.sum())]
+        rows = self.fit.z[rng.choice(len(shares), _DRAWN_ROWS, p=belonging / belonging.sum())]
         # Both sittings drift. And a mean that few rows fixed sits closer to those rows than to new ones.
         unsure = np.diag(self.fit.posterior.variances[: len(self.classes)].mean(0) + 1e-9)
         step = np.linalg.cholesky(2 * sum(basis.drift) + unsure)

@@ -15,6 +15,7 @@ from tutee.stats.classes import ABSENT, missing, positions
 from tutee.stats.moments import moments
 
 FEWEST_ROWS = 3
+MOST_CHANNELS = 512
 
 
 class Card(Record):
@@ -33,6 +34,8 @@ class Card(Record):
         """The card of samples that fit the model."""
         if len(samples) < FEWEST_ROWS:
             raise TuteeError(f"a card needs at least {FEWEST_ROWS} samples to hide each one, not {len(samples)}")
+        if (channels := samples.layout.shape[0]) > MOST_CHANNELS:
+            raise TuteeError(f"a pool takes up to {MOST_CHANNELS} channels, not {channels}: is the channel axis first?")
         if unknown := missing(samples.classes, model.classes):
             raise TuteeError(f"the model does not know the classes {listing(unknown)}: add it with its own samples")
         samples = _safe_to_describe(samples)

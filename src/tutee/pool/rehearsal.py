@@ -33,7 +33,7 @@ class Rehearsal(Record):
     @property
     def kept(self) -> Array:
         """For each play, the share of its accuracy that lasted to the next sitting."""
-        result: Array = self.accuracies[:, _NEXT_SITTING] / np.maximum(self.accuracies[:, _SAME_SITTING], 0.01)
+        result: Array = np.minimum(self.accuracies[:, _NEXT_SITTING] / (self.accuracies[:, _SAME_SITTING] + 1e-6), 1)
         return result
 
     def typical_accuracy(self, with_labels: bool, learned: float) -> float | None:

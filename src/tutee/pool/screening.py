@@ -60,7 +60,10 @@ class Screen(Record):
         if (shared := at != ABSENT).sum() < 2:
             return None
         steps = np.clip(_centred(source.class_means[shared]) / self.deviations, -10, 10)
-        return float(cosine(steps.ravel(), _centred(self.pattern[at[shared]]).ravel()))
+        pattern = _centred(self.pattern[at[shared]])
+        # Shuffled labels leave faint steps, which can point the right way by chance.
+        strength = min(1, 2 * np.linalg.norm(steps) / (np.linalg.norm(pattern) + 1e-12))
+        return float(strength * cosine(steps.ravel(), pattern.ravel()))
 
     def passes(self, source: Statistics) -> bool:
         agreement = self.agreement(source)

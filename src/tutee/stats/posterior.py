@@ -78,8 +78,17 @@ class Posterior:
     def lasting_means(self, drift: float) -> Array:
         """The means less the share `drift` of what belongs to this sitting only."""
         person_drift, specific_drift = self.basis.drift
-        passing = ((self.means - self.expected) / self.prior_variances) @ specific_drift
-        result: Array = self.means - drift * (passing + person_drift @ self.person_weights)
+        own, person = self.means - self.expected, self.basis.person
+        passing = (own / self.prior_variances) @ specific_drift
+        shared = person_drift @ self.person_weights
+        # Estimated apart, a drift can exceed the offset that it is part of. No more than the offset is taken back.
+        passing *= _at_most_one(
+            (own * passing / self.prior_variances).sum(1), (passing**2 / self.prior_variances).sum(1)
+        )[:, None]
+        shared *= _at_most_one(
+            self.person_weights @ shared, shared @ np.linalg.solve(person + 1e-9 * np.eye(len(person)), shared)
+        )
+        result: Array = self.means - drift * (passing + shared)
         return result
 
     def discriminant(self, rows: Array, drift: float) -> "Discriminant":
@@ -117,4 +126,9 @@ def blended_covariance(scatter: Array, count: float, sharing: float) -> Array:
     """A domain's covariance of rows in a basis, with the pool's counting for `sharing` rows a feature."""
     shared = sharing * len(scatter)
     result: Array = (scatter + shared * np.eye(len(scatter))) / (count + shared)
+    return result
+
+
+def _at_most_one(numerator: Array, denominator: Array) -> Array:
+    result: Array = np.clip(numerator / (denominator + 1e-300), 0, 1)
     return result

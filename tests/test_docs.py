@@ -1,0 +1,25 @@
+"""The manual's examples run, in the demo's folder, and its links lead somewhere."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tutee.cli.main import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_and_links(page, demo, tmp_path, monkeypatch):
+    text, names = page.read_text(), {}
+    assert [link for link in re.findall(r"\]\(([\w/.]+)", text) if not (page.parent / link).exists()] == []
+    monkeypatch.chdir(shutil.copytree(demo["folder"], tmp_path / "demo"))
+    for language, code in re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL):
+        if language == "python":
+            exec(code, names)
+        for command in re.findall(r"^tutee (.*)", code, re.MULTILINE):
+            assert main(shlex.split(command, comments=True)) == 0, command
