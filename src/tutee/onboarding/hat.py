@@ -54,6 +54,8 @@ class Hat:
     """A fixed weight for distillation in place of m·(accuracy − b)."""
     unlabelled_ratio: float | None = 2.0
     """Unlabelled rows drawn each epoch for each labelled one. None uses all of them."""
+    augment: bool = True
+    """Vary the network's input gently, as `train` does. The paper mentions no augmentation."""
     epochs: int = 200
     mixer_epochs: int = 100
     learning_rate: float = 5e-3
@@ -91,6 +93,7 @@ class Hat:
             self.learning_rate,
             self.mixer_learning_rate,
             self.unlabelled_ratio,
+            self.augment,
             lambda accuracy: distillation_weight(accuracy, self.m, b) if self.alpha is None else self.alpha,
         )
         dictionary = KnowledgeDictionary(selective=self.dictionary)

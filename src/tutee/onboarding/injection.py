@@ -12,6 +12,7 @@ from tutee.onboarding.mixer import Fusion
 from tutee.progress import Progress, track
 from tutee.stats.classes import ABSENT
 from tutee.training import loop
+from tutee.training.augmentation import GENTLE
 from tutee.training.network import Network
 
 BATCH_SIZE = 128
@@ -52,6 +53,7 @@ class Schedule:
     learning_rate: float
     mixer_learning_rate: float
     unlabelled_ratio: float | None
+    augment: bool
     alpha: Callable[[float], float]
     """From the accuracy of the mixer that filled the dictionary."""
 
@@ -71,7 +73,9 @@ def train_jointly(
     sampled = len(unlabelled)
     if schedule.unlabelled_ratio is not None:
         sampled = min(sampled, max(FEWEST_UNLABELLED, round(schedule.unlabelled_ratio * len(labelled))))
-    student = loop.Descent(network.parameters(), schedule.learning_rate)
+    steps = schedule.epochs * math.ceil(len(labelled) / BATCH_SIZE)
+    vary = GENTLE.for_signal(x) if schedule.augment else lambda batch: batch
+    student = loop.Descent(network.parameters(), schedule.learning_rate, steps)
     adaptable = [parameter for parameter in fusion.parameters() if parameter.requires_grad]
     teacher = loop.Descent(adaptable, schedule.mixer_learning_rate) if adaptable else None
 
@@ -87,7 +91,7 @@ def train_jointly(
         batches = loop.epoch(labelled, BATCH_SIZE)
         drawn = unlabelled[torch.randperm(len(unlabelled))[: sampled if alpha else 0]]
         for rows, others in zip(batches, drawn.tensor_split(len(batches)), strict=True):
-            features, logits = network(x[torch.cat([rows, others])])
+            features, logits = network(vary(x[torch.cat([rows, others])]))
             if teacher and mixer_learns:
                 teacher.step(functional.nll_loss(fusion(rows, features[: len(rows)].detach())[0], y[rows]))
             student.step(adaptive_loss(logits, y[rows], dictionary.soft_labels[others] if alpha else logits[:0], alpha))
