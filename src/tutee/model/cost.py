@@ -11,6 +11,7 @@ from tutee.arrays import Array
 from tutee.model.metadata import INPUT, LOGITS
 from tutee.model.model import Model
 from tutee.model.runtime import Runtime
+from tutee.model.tracing import downstream, trace
 from tutee.records import Record
 from tutee.units import format_bytes, format_seconds
 
@@ -50,7 +51,8 @@ def measure(model: Model) -> Cost:
 
 def peak_activation_bytes(proto: onnx.ModelProto, sample: Array) -> int:
     """The peak when nodes run in order, none works in place, and a tensor is freed after its last use."""
-    sizes = _activation_sizes(proto, sample)
+    values = trace(proto, sample)
+    sizes = {name: values[name].nbytes for name in downstream(proto.graph.node, {INPUT})}
     last_use: dict[str, float] = {name: i for i, node in enumerate(proto.graph.node) for name in node.input}
     last_use |= {output.name: math.inf for output in proto.graph.output}
     alive, peak = {INPUT}, 0
@@ -59,21 +61,6 @@ def peak_activation_bytes(proto: onnx.ModelProto, sample: Array) -> int:
         peak = max(peak, sum(sizes[name] for name in alive))
         alive = {name for name in alive if last_use.get(name, -1) > i}
     return peak
-
-
-def _activation_sizes(proto: onnx.ModelProto, sample: Array) -> dict[str, int]:
-    """Bytes of each tensor that depends on the input, seen by making all of them outputs."""
-    dependent = {INPUT}
-    for node in proto.graph.node:
-        if dependent.intersection(node.input):
-            dependent.update(filter(None, node.output))
-    names = sorted(dependent - {INPUT})
-    probe = onnx.ModelProto()
-    probe.CopyFrom(proto)
-    probe.graph.ClearField("output")
-    probe.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
-    values = Runtime(probe.SerializeToString(), threads=1, optimise=False).run_once(names, sample)
-    return {INPUT: sample.nbytes} | {name: value.nbytes for name, value in zip(names, values, strict=True)}
 
 
 def _latency(model: Model, sample: Array) -> float:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from onnx import helper, numpy_helper
 
 from tutee.model.metadata import INPUT, IR_VERSION, OPSET
+from tutee.model.tracing import upstream
 
 
 class Graph:
@@ -43,12 +44,10 @@ class Graph:
 
     def build(self, outputs: Mapping[str, tuple[int, ...]]) -> onnx.ModelProto:
         """The graph of all that the outputs need. `outputs` gives each one's shape without the batch axis."""
-        needed = set(outputs)
-        for node in reversed(self._nodes):
-            if node.output[0] in needed:
-                needed.update(node.input)
+        nodes = upstream(self._nodes, set(outputs))
+        needed = {name for node in nodes for name in node.input}
         graph = helper.make_graph(
-            [node for node in self._nodes if node.output[0] in needed],
+            nodes,
             "tutee",
             [batch_of(INPUT, self._sample_shape)],
             [batch_of(name, shape) for name, shape in outputs.items()],

@@ -21,6 +21,8 @@ class Calibration(Record):
     """Counts, (true class, predicted class), in the model's order of classes."""
     held_out: str
     """What was kept apart, in words."""
+    shares: tuple[PositiveFloat, ...] | None = None
+    """Each class's share of the training rows, which the probabilities lean towards. None means equal shares."""
 
     @classmethod
     def fit(cls, logits: Array, true: Array, held_out: str) -> Self:
@@ -37,14 +39,15 @@ class Calibration(Record):
         return float(np.trace(self.confusion)) / self.rows
 
 
-def fit_temperature(logits: Array, true: Array) -> float:
-    """The divisor of the logits that gives the labels the highest likelihood.
+def doubted(true: Array, n_classes: int) -> Array:
+    """Labels as probabilities, doubted by 1 / (n + 2) as in Platt scaling: a few right answers buy no certainty."""
+    doubt = 1 / (len(true) + 2)
+    return np.where(np.arange(n_classes) == true[:, None], 1 - doubt, doubt / (n_classes - 1))
 
-    Each label is doubted by 1 / (n + 2), as in Platt scaling, so a few rows without an error do not buy certainty.
-    """
-    n, n_classes = logits.shape
-    doubt = 1 / (n + 2)
-    targets = np.where(np.arange(n_classes) == true[:, None], 1 - doubt, doubt / (n_classes - 1))
+
+def fit_temperature(logits: Array, true: Array) -> float:
+    """The divisor of the logits that gives the labels the highest likelihood."""
+    targets = doubted(true, logits.shape[1])
     losses = [-(targets * log_softmax(logits / temperature)).sum() for temperature in _TEMPERATURES]
     return float(_TEMPERATURES[np.argmin(losses)])
 

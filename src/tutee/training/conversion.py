@@ -72,11 +72,15 @@ def _dropout(graph: Any, x: Any, ratio: Any, training: Any) -> Any:
     return graph.op("Dropout", x, graph.op("Cast", ratio, to_i=onnx.TensorProto.FLOAT))
 
 
+_KEPT_AS_NODES: dict[str, Any] = {"aten::dropout": _dropout, "aten::mish": lambda graph, x: graph.op("Mish", x)}
+
+
 def _trace(network: Network) -> onnx.ModelProto:
     buffer = io.BytesIO()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # This exporter is deprecated; its successor is 15 to 280 times slower.
-        torch.onnx.utils.register_custom_op_symbolic("aten::dropout", _dropout, OPSET)
+        for name, symbolic in _KEPT_AS_NODES.items():
+            torch.onnx.utils.register_custom_op_symbolic(name, symbolic, OPSET)
         try:
             torch.onnx.export(
                 network,
@@ -93,7 +97,8 @@ def _trace(network: Network) -> onnx.ModelProto:
                 keep_initializers_as_inputs=True,
             )
         finally:
-            torch.onnx.utils.unregister_custom_op_symbolic("aten::dropout", OPSET)
+            for name in _KEPT_AS_NODES:
+                torch.onnx.utils.unregister_custom_op_symbolic(name, OPSET)
     proto = onnx.load_model_from_string(buffer.getvalue())
     proto.ir_version = IR_VERSION
     del proto.graph.input[:], proto.graph.output[:]

@@ -1,12 +1,12 @@
 """The shape that every network has: scaling, an encoder and a linear head."""
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from tutee.arrays import Array
 from tutee.model.frontend import FrontEnd
 from tutee.samples.layout import Layout
+from tutee.stats.scaling import standardiser
 
 
 class Encoder(nn.Module):
@@ -32,13 +32,9 @@ class Network(nn.Module):
         self.head = nn.Linear(encoder.n_features, len(classes))
 
     def fit_scaling(self, x: Array) -> None:
-        """Standardise each channel of `x`. A constant channel is shut off, since nothing can be learned about it."""
-        x = self.encoder.front_end(x) if self.encoder.front_end else x
-        axes = (0, *range(2, x.ndim))
-        varies = x.max(axes) > x.min(axes)
-        deviation = np.maximum(x.std(axes, dtype=np.float64), 1e-20)
-        self.offset.view(-1).copy_(torch.from_numpy(x.mean(axes, dtype=np.float64)))
-        self.gain.view(-1).copy_(torch.from_numpy(varies / deviation))
+        offset, gain = standardiser(self.encoder.front_end(x) if self.encoder.front_end else x)
+        self.offset.view(-1).copy_(torch.from_numpy(offset))
+        self.gain.view(-1).copy_(torch.from_numpy(gain))
 
     def encode(self, x: Tensor) -> Tensor:
         if self.encoder.front_end:

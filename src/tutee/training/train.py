@@ -56,5 +56,6 @@ def train(samples: Samples, architecture: str | None = None, *, seed: int = 0, p
             fit(np.flatnonzero(~split.held), steps, LEARNING_RATE, "Training")
             logits = network.infer(x[torch.from_numpy(split.held)])[1].cpu().numpy()
             calibration = Calibration.fit(logits, y[split.held], split.kind)
+            calibration = calibration.replace(shares=tuple((np.bincount(y) / len(y)).tolist()))
             fit(np.arange(len(y)), steps // 2, LEARNING_RATE / 2, "Training on all rows")
     return export(network, Lineage(made_by="train"), calibration, seen=labelled.values)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from tutee.errors import TuteeError, listing
-from tutee.model import bands
+from tutee.model import bands, squeezenet
 from tutee.samples.layout import Layout
-from tutee.training.architectures import fixed, signals
+from tutee.training.architectures import fixed, images, signals
 from tutee.training.network import Encoder, Network
 
 
@@ -33,6 +33,7 @@ ARCHITECTURES = {
     **_sizes("rnn", signals.Rnn, 32, 48, 56),
     **_sizes("cpc", signals.Cpc, 8, 12, 16),
     **{name: Architecture(partial(fixed.Bands, name=name)) for name in bands.NAMES},
+    squeezenet.NAME: Architecture(images.SqueezeNetMini, sample_axes=(3,)),
 }
 _DEFAULT = "tpn-m"
 
@@ -41,7 +42,9 @@ def suitable(layout: Layout) -> list[str]:
     """The architectures that take samples of this layout, in order of preference."""
     if names := [name for name, entry in ARCHITECTURES.items() if len(layout.shape) in entry.sample_axes]:
         return names
-    raise TuteeError(f"no architecture takes samples of shape {layout.shape}: give them as (channels, steps)")
+    raise TuteeError(
+        f"no architecture takes the shape {layout.shape}: give (channels, steps) or (channels, height, width)"
+    )
 
 
 def resolve(name: str | None, layout: Layout) -> str:
