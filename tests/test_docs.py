@@ -21,5 +21,7 @@ def test_examples_and_links(page, demo, tmp_path, monkeypatch):
     for language, code in re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL):
         if language == "python":
             exec(code, names)
+        for folder in re.findall(r"^cd (?!tutee-demo)(.*)", code, re.MULTILINE):
+            monkeypatch.chdir(folder)
         for command in re.findall(r"^tutee (.*)", code, re.MULTILINE):
             assert main(shlex.split(command, comments=True)) == 0, command

@@ -34,5 +34,19 @@ for command in (["predict", model, data], ["inspect", model], ["onboard", pool, 
     assert "torch" not in loaded
 
 
+def test_starting_a_student_and_streaming_never_load_pytorch(model, tmp_path):
+    model.save(tmp_path / "m.onnx")
+    npz.write(tmp_path / "d.npz", person(0))
+    code = """
+from tutee.cli.main import main
+model, data, out = sys.argv[1:]
+rules = "a.sit => b.sit; otherwise => not b.sit"
+assert main(["stream", rules, "--teacher", "a=" + model, "--student", data, "--data", data, "-o", out]) == 0
+"""
+    loaded = modules_after(code, tmp_path / "m.onnx", tmp_path / "d.npz", tmp_path / "out.onnx")
+    assert "numba" in loaded
+    assert "torch" not in loaded
+
+
 def test_every_public_name_loads():
     assert [getattr(tutee, name).__name__ for name in tutee.__all__] == tutee.__all__

@@ -13,19 +13,27 @@ if TYPE_CHECKING:
     from tutee.pool.pool import Pool as Pool
     from tutee.samples.npz import read as read
     from tutee.samples.samples import Samples as Samples
+    from tutee.streaming.labeller import Labeller as Labeller
+    from tutee.streaming.learner import Learner as Learner
+    from tutee.streaming.student import start_student as start_student
+    from tutee.streaming.teacher import Teacher as Teacher
     from tutee.training.train import train as train
 
 # Names load on first use, so that a program pays for PyTorch only when it trains.
 _HOMES = {
     "Budget": "onboarding.budget",
     "Hat": "onboarding.hat",
+    "Labeller": "streaming.labeller",
+    "Learner": "streaming.learner",
     "Model": "model.model",
     "Pool": "pool.pool",
     "Samples": "samples.samples",
+    "Teacher": "streaming.teacher",
     "TuteeError": "errors",
     "evaluate": "fleet.evaluation",
     "onboard": "onboarding.onboard",
     "read": "samples.npz",
+    "start_student": "streaming.student",
     "train": "training.train",
 }
 __all__ = list(_HOMES)

@@ -19,6 +19,8 @@ def explained(action: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise TuteeError(f"cannot {action}: {error.strerror or error}") from error
+    except UnicodeDecodeError as error:
+        raise TuteeError(f"cannot {action}: it is not text in UTF-8, so save it as that") from error
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -1,4 +1,4 @@
-"""Sizes and durations as people write them."""
+"""Sizes, durations and shares as people write them."""
 
 import re
 
@@ -38,6 +38,18 @@ def parse_seconds(duration: str | float) -> float:
     if not seconds > 0:
         raise TuteeError(f"{duration!r} is not a duration: write a positive one with its unit, such as 2ms or 500us")
     return seconds
+
+
+def parse_share(share: str) -> float:
+    """
+    >>> parse_share("0.95"), parse_share("95 %")
+    (0.95, 0.95)
+    """
+    if match := re.fullmatch(r"\s*(\d*\.?\d+)\s*(%?)\s*", share):
+        value = float(match[1]) / (100 if match[2] else 1)
+        if 0 < value < 1:
+            return value
+    raise TuteeError(f"{share!r} is not a share: write one between 0 and 1, such as 0.95 or 95%")
 
 
 def format_bytes(count: int) -> str:

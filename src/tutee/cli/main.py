@@ -7,14 +7,15 @@ from typing import Annotated
 
 import typer
 
-from tutee.cli import demo, evaluate, inspect, onboard, pool, predict, train
+from tutee.cli import demo, evaluate, inspect, onboard, pool, predict, stream, train
 from tutee.errors import TuteeError
 from tutee.tables import printable
 
 USER_ERROR = 2
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (demo.demo, train.train, onboard.onboard, predict.predict, inspect.inspect, evaluate.evaluate):
+_COMMANDS = demo.demo, train.train, onboard.onboard, stream.stream, predict.predict, inspect.inspect, evaluate.evaluate
+for command in _COMMANDS:
     app.command()(command)
 app.add_typer(pool.app, name="pool")
 

@@ -17,7 +17,8 @@ Out = Annotated[Path, Option("--out", "-o", metavar="FILE", help="Where to write
 Domain = Annotated[str | None, Option(metavar="NAME", help="Use only this domain's rows.")]
 Rows = Annotated[Literal["all", "train", "test"], Option(help="Use only one side of the file's test mark.")]
 Architecture = Annotated[
-    str | None, Option(metavar="NAME", help="bands-, tpn-, convnet-, rnn- or cpc-, followed by s, m or l.")
+    str | None,
+    Option(metavar="NAME", help="bands-, tpn-, convnet-, rnn- or cpc-, followed by s, m or l; or squeezenet-mini."),
 ]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same model.")]
 SameUnits = Annotated[bool, Option("--same-units", help="Accept data whose scale is far from the pool's.")]

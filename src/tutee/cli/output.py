@@ -3,10 +3,14 @@
 import csv
 import json
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from tutee.progress import Progress, silent
+
+_FORMULA_STARTS = tuple("=+-@\t\r")
+_REDRAW_SECONDS = 0.25
 
 
 def show(result: object, text: str, as_json: bool) -> None:
@@ -17,12 +21,45 @@ def note(text: str) -> None:
     print(text, file=sys.stderr)
 
 
-def write_csv(rows: Iterable[Sequence[object]]) -> None:
+def csv_writer(header: Sequence[str]) -> Callable[[Sequence[object]], None]:
     """A spreadsheet would run text that starts like a formula, so such text gets a leading apostrophe."""
-    csv.writer(sys.stdout, lineterminator="\n").writerows(
-        [f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell for cell in row]
-        for row in rows
-    )
+
+    def write(row: Sequence[object]) -> None:
+        cells = [f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell for cell in row]
+        csv.writer(sys.stdout, lineterminator="\n").writerow(cells)
+
+    write(header)
+    return write
+
+
+def write_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    write = csv_writer(header)
+    for row in rows:
+        write(row)
+
+
+@contextmanager
+def live_text(text: Callable[[], str]) -> Iterator[Callable[[], None]]:
+    """Gives a function to call often. It redraws the text a few times a second, if stderr is a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda: None
+        return
+    import rich.console
+    import rich.live
+    import rich.text
+
+    console, due = rich.console.Console(stderr=True), 0.0
+    with rich.live.Live(
+        console=console, auto_refresh=False, transient=True, redirect_stdout=sys.stdout.isatty()
+    ) as live:
+
+        def refresh() -> None:
+            nonlocal due
+            if time.monotonic() >= due:
+                live.update(rich.text.Text(text()), refresh=True)
+                due = time.monotonic() + _REDRAW_SECONDS
+
+        yield refresh
 
 
 @contextmanager

@@ -30,7 +30,7 @@ def predict(
     if as_json:
         print(json.dumps({"predictions": [dict(zip(header, row, strict=True)) for row in answers], "accuracy": score}))
     else:
-        write_csv([header, *answers])
+        write_csv(header, answers)
         if score is not None:
             note(f"The likeliest class is right for {score:.1%} of the {samples.labelled.sum()} labelled rows")
         if strange:

@@ -15,8 +15,8 @@ from tutee.stats import classes
 LARGEST_VALUE = 1e15  # Sums of squares must stay within float32.
 
 
-def as_values(x: ArrayLike, name: str = "x") -> Array:
-    """Finite float32 values, (n, channels, ...)."""
+def as_numbers(x: ArrayLike, name: str) -> Array:
+    """Float32 values, (n, channels, ...)."""
     try:
         given = np.asarray(x)
     except ValueError as error:
@@ -28,9 +28,14 @@ def as_values(x: ArrayLike, name: str = "x") -> Array:
     if given.ndim < 2:
         raise TuteeError(f"{name} must have the shape (samples, channels, ...), not {given.shape}")
     with np.errstate(over="ignore"):
-        values = np.ascontiguousarray(given, dtype=np.float32)
+        return np.ascontiguousarray(given, dtype=np.float32)
+
+
+def as_values(x: ArrayLike, name: str = "x") -> Array:
+    """Finite float32 values, (n, channels, ...)."""
+    values = as_numbers(x, name)
     if not -LARGEST_VALUE <= values.min() <= values.max() <= LARGEST_VALUE:
-        rows = given.reshape(len(given), -1)
+        rows = np.reshape(x, (len(values), -1))
         if len(bad := np.flatnonzero(~np.isfinite(rows).all(1))):
             raise TuteeError(f"{name} has NaN or infinite values in row {listing(bad, 5)}: drop or fill them")
         raise TuteeError(f"{name} has values beyond ±{LARGEST_VALUE:g}: rescale them")

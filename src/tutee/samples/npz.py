@@ -9,10 +9,10 @@ from typing import Any, Literal
 import numpy as np
 
 from tutee.arrays import Array
-from tutee.errors import TuteeError, listing
+from tutee.errors import TuteeError, listing, located
 from tutee.files import PathLike, explained, write_atomically
 from tutee.samples import checks
-from tutee.samples.samples import Samples
+from tutee.samples.samples import RawSamples, Samples
 from tutee.stats.classes import positions
 from tutee.units import format_bytes
 
@@ -25,10 +25,15 @@ Rows = Literal["all", "train", "test"]
 def read(path: PathLike, *, domain: str | None = None, rows: Rows = "all", rate_hz: float | None = None) -> Samples:
     """The samples in an `.npz` file: all of them or one `domain`'s, and all `rows` or one side of its `test` mark."""
     arrays = _load(Path(path))
-    try:
-        return _samples(arrays, domain, rows, rate_hz)
-    except TuteeError as error:
-        raise TuteeError(f"{path}: {error}") from error
+    with located(path):
+        return _samples(Samples, arrays, domain, rows, rate_hz)
+
+
+def read_sensor(path: Path, sensor: str, domain: str | None = None, rows: Rows = "all") -> Samples:
+    """The array named for a sensor, or else `x`, with its bad rows kept."""
+    arrays = _load(path, sensor.lower())
+    with located(path):
+        return _samples(RawSamples, arrays, domain, rows, None)
 
 
 def write(path: Path, samples: Samples, test: Array | None = None) -> None:
@@ -48,7 +53,7 @@ def write(path: Path, samples: Samples, test: Array | None = None) -> None:
     write_atomically(path, buffer.getvalue())
 
 
-def _load(path: Path) -> dict[str, Array]:
+def _load(path: Path, sensor: str | None = None) -> dict[str, Array]:
     with explained(f"read {path}"), path.open("rb") as file:
         try:
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
@@ -56,6 +61,9 @@ def _load(path: Path) -> dict[str, Array]:
                 if sum(member.file_size for member in archive.zip.infolist()) > LARGEST_UNPACKED:
                     raise TuteeError(f"{path} unpacks to more than {format_bytes(LARGEST_UNPACKED)}: split it")
                 names = {name.lower(): name for name in archive.files}
+                if sensor and (own := names.get(f"x_{sensor}") or names.get(sensor)):
+                    # The file's channel names are those of x.
+                    names = {k: name for k, name in names.items() if k in _KEYS and k != "channels"} | {"x": own}
                 if "x" not in names and not any(name.startswith("x_") for name in names):
                     raise TuteeError(f"{path} has no array named x, only {listing(archive.files) or 'nothing'}")
                 if "y" not in names and (other := names.get("labels") or names.get("label")):
@@ -72,7 +80,9 @@ def _load(path: Path) -> dict[str, Array]:
             raise TuteeError(f"{path} holds a damaged array: {error}") from error
 
 
-def _samples(arrays: dict[str, Array], domain: str | None, rows: Rows, rate_hz: float | None) -> Samples:
+def _samples(
+    kind: type[Samples], arrays: dict[str, Array], domain: str | None, rows: Rows, rate_hz: float | None
+) -> Samples:
     x = {name.removeprefix("x_"): values for name, values in arrays.items() if name.startswith("x_")}
     x = {"x": arrays["x"]} if "x" in arrays else x
     first = next(iter(x.values()))
@@ -91,7 +101,7 @@ def _samples(arrays: dict[str, Array], domain: str | None, rows: Rows, rate_hz: 
         raise TuteeError(f"there are no {rows} rows" + (f" for {domain}" if domain else ""))
     picked = slice(None) if keep.all() else keep
     labels = _names(arrays, "y", "classes")
-    return Samples(
+    return kind(
         x["x"][picked] if "x" in x else {name: values[picked] for name, values in x.items()},
         None if labels is None else labels[picked],
         rate_hz=_rate(arrays.get("rate_hz"), rate_hz),

@@ -27,6 +27,8 @@ class Samples:
     (None, 'sit')
     """
 
+    _as_values = staticmethod(checks.as_values)
+
     def __init__(
         self,
         x: ArrayLike | Mapping[str, ArrayLike],
@@ -39,7 +41,7 @@ class Samples:
     ) -> None:
         self._named = isinstance(x, Mapping)
         given = x if isinstance(x, Mapping) else {"x": x}
-        self._modalities = {name: checks.as_values(values, name) for name, values in given.items()}
+        self._modalities = {name: self._as_values(values, name) for name, values in given.items()}
         lengths = {name: len(values) for name, values in self._modalities.items()}
         if len(set(lengths.values())) != 1:
             raise TuteeError(f"x must hold modalities with equally many samples, not {lengths}")
@@ -114,6 +116,14 @@ class Samples:
     def __repr__(self) -> str:
         what = self.layout if len(self._modalities) == 1 else listing(self._modalities)
         return f"Samples({len(self)} rows of {what}, {self.labelled.sum()} labelled, classes: {listing(self.classes)})"
+
+
+class RawSamples(Samples):
+    """Rows as a stream brings them: one may hold NaN, or be a single number."""
+
+    @staticmethod
+    def _as_values(x: ArrayLike, name: str = "x") -> Array:
+        return checks.as_numbers(np.reshape(x, (-1, 1)) if np.ndim(x) == 1 else x, name)
 
 
 def require_samples(samples: object) -> None:

@@ -1,0 +1,50 @@
+"""The files that the demo starts from."""
+
+from pathlib import Path
+
+import numpy as np
+
+from tutee.errors import TuteeError
+from tutee.files import explained, write_atomically
+from tutee.samples import npz, watch
+from tutee.samples.samples import Samples
+
+_ACCELEROMETER, _GYROSCOPE = slice(0, 3), slice(3, 6)
+
+
+def write_files(folder: Path) -> list[str]:
+    """Write everyone's samples, and name the people. The last is the newcomer."""
+    everyone, test = watch.load()
+    with explained(f"create {folder}"):
+        if folder.exists() and any(folder.iterdir()):
+            raise TuteeError(f"{folder} is not empty: give a new folder")
+        for part in ("models", "stream"):
+            (folder / part).mkdir(parents=True)
+    assert everyone.domain is not None
+    people: list[str] = np.unique(everyone.domain).tolist()
+    new = everyone.domain == people[-1]
+    # Shuffled and without recordings: each holds one exercise, so either would give the hidden labels away.
+    first = everyone[np.random.default_rng(0).permutation(np.flatnonzero(new & ~test))]
+    labels = [label if first.labels.index(label) == row else None for row, label in enumerate(first.labels)]
+    newcomer = Samples(first.x, labels, rate_hz=first.rate_hz, channels=first.channels)
+    others, later, unlabelled = everyone[~new], everyone[new & test], newcomer[~newcomer.labelled]
+    npz.write(folder / "people.npz", others, test[~new])
+    files = {
+        "new-person": newcomer,
+        "new-person-later": later,
+        "stream/others-accelerometer": _sensor(others, _ACCELEROMETER),
+        "stream/accelerometer": _sensor(unlabelled, _ACCELEROMETER),
+        "stream/gyroscope": _sensor(unlabelled, _GYROSCOPE),
+        "stream/gyroscope-examples": _sensor(newcomer[newcomer.labelled], _GYROSCOPE),
+        "stream/gyroscope-later": _sensor(later, _GYROSCOPE),
+    }
+    for name, samples in files.items():
+        npz.write(folder / f"{name}.npz", samples)
+    rules = "".join(f"accelerometer.{name} => gyroscope.{name}\n" for name in everyone.classes)
+    write_atomically(folder / "stream/rules.txt", rules.encode())
+    return people
+
+
+def _sensor(samples: Samples, axes: slice) -> Samples:
+    names = samples.channels and samples.channels[axes]
+    return Samples(samples.x[:, axes], samples.labels, rate_hz=samples.rate_hz, domain=samples.domain, channels=names)

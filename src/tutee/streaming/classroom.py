@@ -1,0 +1,67 @@
+"""Teachers, rules and students at work on one stream. A bad sample is skipped and counted."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+from tutee.errors import TuteeError, listing
+from tutee.streaming.labeller import Evidence, Labeller
+from tutee.streaming.learner import Learner
+from tutee.streaming.moments import Moment
+
+_MOST_REPORTED = 5
+
+
+class Verdict(NamedTuple):
+    id: object
+    student: str
+    answer: str | None
+    """What the student took the sample for, before learning from it."""
+    label: str | None
+    """The true label, or else the class that the rules favour."""
+    state: Literal["learned", "answered", "ready", "skipped"]
+
+
+class Classroom:
+    def __init__(self, labeller: Labeller, learners: Mapping[str, Learner]) -> None:
+        """`learners` is keyed like `labeller.lessons`."""
+        self._labeller, self.learners = labeller, learners
+        for name, learner in learners.items():
+            learner.meet(labeller.lessons[name])
+        self.skipped = 0
+        self.first_fault: str | None = None
+        self.unheard = Counter[str]()
+        """For each teacher, the moments for which it had no output."""
+
+    def step(self, moment: Moment) -> list[Verdict]:
+        """A verdict for each student that has a sample in this moment."""
+        present = [name for name in self.learners if moment.inputs.get(name.casefold()) is not None]
+        if moment.fault or not present:
+            return self._skip(moment, list(self.learners), moment.fault or f"no sample for {listing(self.learners)}")
+        outputs = {name: moment.inputs.get(name) for name in self._labeller.needs}
+        try:
+            evidence = self._labeller(**outputs)
+        except TuteeError as error:
+            return self._skip(moment, present, str(error))
+        for name, output in outputs.items():
+            if output is None:
+                self.unheard[name] += 1
+        return [self._teach(name, moment, evidence.get(name)) for name in present]
+
+    def _teach(self, name: str, moment: Moment, evidence: Evidence | None) -> Verdict:
+        learner, truth = self.learners[name], moment.labels.get(name.casefold())
+        label, was_ready = evidence if truth in (None, "") else str(truth), learner.ready
+        try:
+            answer = learner.learn_one(moment.inputs[name.casefold()], label)
+        except TuteeError as error:
+            return self._skip(moment, [name], f"{name}: {error}")[0]
+        said = label.verdict if isinstance(label, Evidence) else label
+        return Verdict(moment.id, name, answer, said, "ready" if was_ready else "learned" if label else "answered")
+
+    def _skip(self, moment: Moment, students: list[str], reason: str) -> list[Verdict]:
+        self.skipped += 1
+        self.first_fault = self.first_fault or reason
+        if self.skipped <= _MOST_REPORTED:
+            logging.getLogger("tutee").warning("Skipped %r: %s", moment.id, reason)
+        return [Verdict(moment.id, name, None, None, "skipped") for name in students]

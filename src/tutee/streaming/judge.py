@@ -1,0 +1,51 @@
+"""Deciding that a student is ready, and that it no longer is."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Real
+
+from tutee.errors import TuteeError, listing
+from tutee.stats.classes import key, missing
+from tutee.streaming import readiness
+from tutee.streaming.monitor import Monitor
+
+
+class Judge:
+    def __init__(self, classes: Sequence[str], accuracy: float | None, recalls: Mapping[str, float]) -> None:
+        """`accuracy` and `recalls` are the goals. With none, a student is never ready."""
+        for goal in [*recalls.values(), *([] if accuracy is None else [accuracy])]:
+            if not isinstance(goal, Real) or not 0 < float(goal) < 1:
+                raise TuteeError(f"a goal must lie between 0 and 1, such as 0.95, not {goal!r}")
+        self._classes, self._accuracy, self._recalls = list(classes), accuracy, recalls
+        self.monitor = Monitor(len(classes))
+        self.errors: readiness.Errors | None = None
+        self.ready = False
+
+    def record(self, label: int, answer: int, true: bool) -> bool:
+        """Count an answer against a true label or a verdict. True if that shows a drift."""
+        event = self.monitor.record(label, answer, true)
+        if event == "drift":
+            self.ready = False
+        elif event == "look" and not self.ready and (self._accuracy or self._recalls):
+            self.ready = self._passes()
+        return event == "drift"
+
+    def estimate(self) -> readiness.Accuracy | None:
+        by_teacher, by_truth = self.monitor.counts()
+        return readiness.estimate(self._classes, by_teacher, by_truth, self.errors, self.monitor.looks)
+
+    def grow(self, name: str) -> None:
+        self._classes.append(name)
+        self.monitor.grow()
+        self.errors, self.ready = None, False
+
+    def check_goals(self) -> None:
+        """Not on creation, since the rules may yet add the class."""
+        if unknown := missing(self._recalls, self._classes):
+            raise TuteeError(f"there is a goal for {listing(unknown)}, and the student has {listing(self._classes)}")
+
+    def _passes(self) -> bool:
+        if (estimate := self.estimate()) is None:
+            return False
+        lows = {key(name): bounds.low for name, bounds in estimate.recalls.items()}
+        recalled = all(lows.get(key(name), 0) >= level for name, level in self._recalls.items())
+        return recalled and estimate.balanced.low >= (self._accuracy or 0)

@@ -1,0 +1,183 @@
+"""A model that keeps learning, one sample at a time."""
+
+import logging
+from collections.abc import Iterable, Mapping
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tutee.arrays import Array
+from tutee.engine.engine import Engine
+from tutee.engine.step import Slot
+from tutee.errors import TuteeError, listing
+from tutee.model.model import Model
+from tutee.samples.checks import as_seed
+from tutee.stats.calibration import Calibration
+from tutee.stats.classes import ABSENT, key, missing, positions
+from tutee.stats.probabilities import softmax
+from tutee.streaming.judge import Judge
+from tutee.streaming.labeller import Evidence, Lesson
+from tutee.streaming.readiness import Errors
+from tutee.streaming.recipes import RECIPES, recipe_name
+from tutee.streaming.status import Status, class_scores
+from tutee.streaming.student import with_class
+from tutee.streaming.trainer import Trainer
+
+Label: TypeAlias = str | Evidence | None
+_FEWEST_TO_CALIBRATE = 30
+
+
+class Learner:
+    """Given a goal, it stops learning once the lower bound of its estimate passes, and goes on after a drift.
+
+    `until_accuracy` is a goal for the balanced accuracy, and `until_recall` gives goals for single classes.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        recipe: str = "auto",
+        *,
+        seed: int = 0,
+        until_accuracy: float | None = None,
+        until_recall: Mapping[str, float] | None = None,
+    ) -> None:
+        if not isinstance(model, Model):
+            raise TuteeError(f"expected a tutee.Model, not {type(model).__name__}: load a file with tutee.Model.load")
+        self._model, self._recipe, self._seed = model, recipe_name(recipe), as_seed(seed)
+        self._shape = model.layout.shape
+        self._judge = Judge(model.classes, until_accuracy, dict(until_recall or {}))
+        self._trainer = Trainer(RECIPES[self._recipe], model, seed)
+        self._seen = self._learned = 0
+        self._notes: list[str] = []
+        self._index_classes()
+
+    @property
+    def classes(self) -> list[str]:
+        return self._model.classes
+
+    @property
+    def ready(self) -> bool:
+        return self._judge.ready
+
+    def learn_one(self, x: ArrayLike, label: Label) -> str:
+        """Learn from a sample, and give the class that the student took it for before that.
+
+        `label` is a true class name, evidence from a `Labeller`, or None for nothing to learn.
+        """
+        encoded = self._encode(x)
+        if label is None:
+            answer = self._trainer.answer(encoded)
+            self._seen += 1
+            return self._names[answer]
+        if isinstance(label, Evidence):
+            if label.lesson not in self._places:
+                self.meet(label.lesson)
+            true, likelihood = False, label.values.take(self._places[label.lesson])
+            top = max(listed := likelihood.tolist())
+            verdict = listed.index(top) if listed.count(top) == 1 else ABSENT
+        else:
+            true, verdict, top = True, self._number_of(label), 1
+            likelihood = self._trainer.certain[verdict]
+        if top > 0 and not self._judge.ready:
+            answer = self._trainer.learn(encoded, likelihood, verdict, true)
+            self._learned += 1
+        else:
+            answer = self._trainer.answer(encoded)
+        self._seen += 1
+        if verdict != ABSENT and self._judge.record(verdict, answer, true) and self._trainer.replay:
+            self._trainer.replay.outdate()
+        return self._names[answer]
+
+    def learn_many(self, x: Iterable[ArrayLike], labels: Iterable[Label]) -> list[str]:
+        """`learn_one` for each sample in turn."""
+        samples, labels = list(x), list(labels)
+        if len(samples) != len(labels):
+            raise TuteeError(f"there are {len(samples)} samples and {len(labels)} labels: give one for each sample")
+        return [self.learn_one(sample, label) for sample, label in zip(samples, labels, strict=True)]
+
+    def predict_one(self, x: ArrayLike) -> str:
+        return self._names[self._trainer.answer(self._encode(x))]
+
+    def predict_proba_one(self, x: ArrayLike) -> Array:
+        """Uncalibrated probabilities, in the order of `classes`."""
+        self._trainer.answer(self._encode(x))
+        return softmax(self._trainer.engine.logits.astype(float))
+
+    def add_class(self, name: str) -> None:
+        """Grow the head by a class. The other weights, the optimiser's state and the replay are kept."""
+        if not isinstance(name, str) or not name.strip() or not missing([name.strip()], self.classes):
+            raise TuteeError(f"{name!r} cannot be a new class: the student has {listing(self.classes)}")
+        self._model = with_class(self.model, name.strip())
+        self._trainer.grow(Engine(self._model, self._seed))
+        self._judge.grow(name.strip())
+        self._index_classes()
+
+    def meet(self, lesson: Lesson) -> None:
+        """Check the student against the rules. `learn_one` does this when their first evidence comes."""
+        for name in missing(lesson.classes, self.classes):
+            if lesson.reachable[lesson.classes.index(name)]:
+                self._note(f"the rules name {name}, which the student did not have: it was added")
+                self.add_class(name)
+        self._places[lesson] = at = positions(self.classes, lesson.classes)
+        if unreachable := [name for name, i in zip(self.classes, at, strict=True) if not lesson.reachable[i]]:
+            self._note(
+                f"no rule can reach {listing(unreachable)}, so the student will unlearn that without true labels"
+            )
+        self._judge.check_goals()
+        # Verdicts from several sets of rules are counted together, so no one table of errors describes them.
+        self._judge.errors = Errors.of(lesson, at) if len(self._places) == 1 else None
+
+    @property
+    def model(self) -> Model:
+        """The model as it is now. It holds none of the replayed samples."""
+        if not self._learned:
+            return self._model
+        by_truth, calibration = self._judge.monitor.counts()[1], None
+        if by_truth.sum() >= _FEWEST_TO_CALIBRATE:
+            calibration = Calibration(temperature=1, confusion=by_truth.tolist(), held_out="true labels of a stream")
+        lineage = self._model.metadata.lineage.replace(made_by=f"{self._recipe} on a stream")
+        learned = self._model.with_weights(self._trainer.engine.read(Slot(self._trainer.slot)))
+        return learned.with_metadata(calibration=calibration, familiarity=None, lineage=lineage)
+
+    @property
+    def status(self) -> Status:
+        counts, learning = self._judge.monitor.counts().sum(0), self._trainer.engine.learning
+        return Status(
+            seen=self._seen,
+            learned=self._learned,
+            dropped=self._trainer.dropped,
+            agreement=np.trace(counts) / counts.sum() if counts.any() else None,
+            per_class=class_scores(self.classes, counts),
+            accuracy=self._judge.estimate(),
+            ready=self.ready,
+            drifts=self._judge.monitor.drifts,
+            learning=learning,
+            frozen=tuple(name for name in self._model.metadata.trainable if name not in learning),
+            notes=tuple(self._notes),
+        )
+
+    def _encode(self, x: ArrayLike) -> Array:
+        try:
+            sample = np.asarray(x, np.float32, order="C")
+        except (TypeError, ValueError) as error:
+            raise TuteeError(f"a sample must be numbers of shape {self._shape}") from error
+        if sample.shape != self._shape:
+            raise TuteeError(f"the student takes one sample of shape {self._shape}, not {sample.shape}")
+        return self._trainer.engine.encode(sample)
+
+    def _number_of(self, label: object) -> int:
+        if (number := self._numbers.get(key(str(label).strip()))) is None:
+            raise TuteeError(f"the label {label!r} is not among {listing(self.classes)}: a new class needs add_class")
+        return number
+
+    def _index_classes(self) -> None:
+        self._names = self.classes
+        self._numbers = {key(name): number for number, name in enumerate(self._names)}
+        self._places: dict[Lesson, Array] = {}
+
+    def _note(self, note: str) -> None:
+        if note not in self._notes:
+            self._notes.append(note)
+            logging.getLogger("tutee").warning(note)

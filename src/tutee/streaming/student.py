@@ -1,0 +1,63 @@
+"""Making a student without PyTorch, and giving one another class."""
+
+import numpy as np
+import onnx
+
+from tutee.engine.engine import Engine
+from tutee.engine.step import NO_ANSWER, Slot
+from tutee.errors import TuteeError, listing
+from tutee.model import bands, squeezenet
+from tutee.model.metadata import HEAD_BIAS, HEAD_WEIGHT, LOGITS, Lineage, Metadata
+from tutee.model.model import Model
+from tutee.samples.checks import as_seed
+from tutee.samples.samples import Samples, require_samples
+from tutee.stats.classes import positions
+from tutee.stats.scaling import standardiser
+
+EPOCHS = 10
+_RATE, _HEAD_RATE = 1e-3, 5e-3
+
+
+def start_student(samples: Samples, architecture: str | None = None, *, seed: int = 0) -> Model:
+    """A model from as little as one example a class, trained as in KT's Table 2: ten epochs, a sample a step.
+
+    Pictures get `squeezenet-mini` and signals `bands-l`. For other architectures, use `train`.
+    """
+    require_samples(samples)
+    if len(classes := samples.classes) < 2:
+        raise TuteeError(f"a student needs examples of at least two classes, and there are {len(classes)}")
+    layout, rng, labelled = samples.layout, np.random.default_rng(as_seed(seed)), samples[samples.labelled]
+    names = [squeezenet.NAME] if len(layout.shape) == 3 else bands.NAMES
+    if (name := (architecture or names[0]).lower()) not in names or len(layout.shape) > 3:
+        raise TuteeError(f"without PyTorch, a student for {layout} is one of {listing(names)}: use train for others")
+    if name == squeezenet.NAME:
+        proto = squeezenet.build(layout.shape, len(classes), *standardiser(samples.values), rng)
+    else:
+        front = bands.front_end_of(name, layout.shape)
+        head = np.zeros((len(classes), front.size)), np.zeros(len(classes))
+        proto = bands.build(front, *standardiser(front(samples.values)), *head)
+    trainable = tuple(tensor.name for tensor in proto.graph.initializer if tensor.name.endswith((".weight", ".bias")))
+    lineage = Lineage(made_by="start_student")
+    metadata = Metadata(architecture=name, classes=classes, layout=layout, trainable=trainable, lineage=lineage)
+    engine = Engine(model := Model.from_graph(proto, metadata), seed)
+    encoded, targets = (
+        [engine.encode(x) for x in labelled.values],
+        np.eye(len(classes))[positions(labelled.labels, classes)],
+    )
+    for _ in range(EPOCHS):
+        for row in rng.permutation(len(encoded)):
+            engine.step(
+                encoded[row], targets[row], NO_ANSWER, 1.0, _RATE if name == squeezenet.NAME else _HEAD_RATE, 0.0
+            )
+    return model.with_weights(engine.read(Slot.WEIGHTS))
+
+
+def with_class(model: Model, name: str) -> Model:
+    """The model with one more row in its head. It is just under the average class, so it changes no answer."""
+    proto, weights = model.graph(), model.weights()
+    for tensor in proto.graph.initializer:
+        if tensor.name in (HEAD_WEIGHT, HEAD_BIAS):
+            row = weights[tensor.name].mean(0, keepdims=True) - np.float32(tensor.name == HEAD_BIAS)
+            tensor.CopyFrom(onnx.numpy_helper.from_array(np.concatenate([weights[tensor.name], row]), tensor.name))
+    next(output for output in proto.graph.output if output.name == LOGITS).type.tensor_type.shape.dim[1].dim_value += 1
+    return Model.from_graph(proto, model.metadata.replace(classes=(*model.classes, name), calibration=None))
