@@ -8,7 +8,7 @@ demo: $(INSTALLED)
 	$(BIN)/tutee demo
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -20,7 +20,7 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[demo,dev]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[demo,vision,dev]"
 	touch $@
 
 # Pins what is installed in .venv. Local version tags (+cpu) go, so that the pins hold on any platform.

@@ -4,14 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tutee.adoption import adopt as adopt
     from tutee.errors import TuteeError as TuteeError
+    from tutee.estimator import Classifier as Classifier
     from tutee.fleet.evaluation import evaluate as evaluate
     from tutee.model.model import Model as Model
     from tutee.onboarding.budget import Budget as Budget
     from tutee.onboarding.hat import Hat as Hat
     from tutee.onboarding.onboard import onboard as onboard
     from tutee.pool.pool import Pool as Pool
-    from tutee.samples.npz import read as read
+    from tutee.reading.read import read as read
+    from tutee.report.page import write_report as write_report
     from tutee.samples.samples import Samples as Samples
     from tutee.streaming.labeller import Labeller as Labeller
     from tutee.streaming.learner import Learner as Learner
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
 # Names load on first use, so that a program pays for PyTorch only when it trains.
 _HOMES = {
     "Budget": "onboarding.budget",
+    "Classifier": "estimator",
     "Hat": "onboarding.hat",
     "Labeller": "streaming.labeller",
     "Learner": "streaming.learner",
@@ -30,11 +34,13 @@ _HOMES = {
     "Samples": "samples.samples",
     "Teacher": "streaming.teacher",
     "TuteeError": "errors",
+    "adopt": "adoption",
     "evaluate": "fleet.evaluation",
     "onboard": "onboarding.onboard",
-    "read": "samples.npz",
+    "read": "reading.read",
     "start_student": "streaming.student",
     "train": "training.train",
+    "write_report": "report.page",
 }
 __all__ = list(_HOMES)
 

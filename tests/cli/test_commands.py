@@ -36,7 +36,7 @@ def test_verify_fails_on_damage(run):
     ("line", "message"),
     [
         ("train missing.npz -o x.onnx", "cannot read missing.npz"),
-        ("train m.onnx -o x.onnx", "not an .npz"),
+        ("train m.onnx -o x.onnx", "is a model"),
         ("train source.npz -o nowhere/x.onnx", "folder that exists"),
         ("train source.npz -o source.npz", "own input"),
         ("train source.npz -o x.onnx --seed -1", "seed"),
@@ -89,7 +89,7 @@ def test_a_terminal_gets_a_progress_bar_and_stdout_only_the_result(run):
 
 
 def test_suggestions_and_unknown(run):
-    assert len(json.loads(run("onboard pool new.npz -o n.onnx --suggest 3 --json").out)["suggested_rows"]) == 3
+    assert len(json.loads(run("onboard pool new.npz -o n.onnx --suggest 3 --json").out)["suggested"]) == 3
     np.savez("odd.npz", x=person(20, ["climb"]).x)
     assert "unknown" in run("predict n.onnx odd.npz").out
     assert "unknown" not in run("predict n.onnx odd.npz --no-unknown").out

@@ -56,7 +56,7 @@ def test_one_file_holds_every_sensor_and_bad_rows_are_skipped(run, stream):
     *verdicts, summary = map(json.loads, run(command).out.splitlines())
     assert [v["id"] for v in verdicts if v["state"] == "skipped"] == [1, 3, 5]
     assert (verdicts[0]["label"], summary["skipped"], summary["students"]["s"]["learned"]) == ("sit", 3, 237)
-    assert json.loads(run(f"{command} --no-labels").out.splitlines()[-1])["skipped"] == 2
+    assert json.loads(run(f"{command} --no-true-labels").out.splitlines()[-1])["skipped"] == 2
 
 
 def test_json_lines_with_a_calibrated_signal(run, stream):
@@ -92,6 +92,11 @@ def test_it_ends_when_ready(run, stream):
         ("--data t=", "--data u=", "names u, which is not among s, t"),
         ("--teacher t=", "--teacher u=", "rules.txt: line 1, column 1: there is no teacher named t"),
         ("--teacher t=", "--teacher ", "needs a name"),
+        (
+            "t=m.onnx --student first.npz --data t=t.npz --data s=s.npz",
+            "t=jump,run,sit,walk --student first.npz --data s.npz",
+            "nothing named t",
+        ),
         ("rules.txt", "m.onnx", "not text"),
         ("out.onnx", "m.onnx", "own input"),
         ("-o ", "--until-accuracy 95 -o ", "not a share"),
@@ -109,7 +114,7 @@ def test_a_mistake_is_one_line_and_writes_nothing(run, stream, old, new, message
     assert not Path("out.onnx").exists()
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_live_stream_is_answered_at_once_shown_on_a_terminal_and_saved_when_stopped(stream, model, stop):
     screen, terminal = pty.openpty()
     with subprocess.Popen(
@@ -127,3 +132,26 @@ def test_a_live_stream_is_answered_at_once_shown_on_a_terminal_and_saved_when_st
         assert process.wait(30) == 0
     assert b"1 seen, 1 learned" in os.read(screen, 10_000)
     assert tutee.Model.load("out.onnx").content != model.content
+
+
+def test_a_student_goes_on_in_its_own_file_with_a_new_class_and_a_teacher_of_many(run, stream, model):
+    Path("in.jsonl").write_text(line(stream.x[0], label="swim") + line(stream.x[1], swich="on"))
+    command = SWITCH.replace("off,on", ",".join(["on", *(f"position-{i}" for i in range(40))]))
+    done = run(f"{command.replace('out.onnx', 'm.onnx')} --add-class swim --data in.jsonl")
+    assert [row["state"] for row in rows_of(done)] == ["learned", "answered"]
+    assert tutee.Model.load("m.onnx").classes == [*model.classes, "swim"]
+
+
+def test_logs_as_the_stream_and_a_table_of_checked_cases(run, stream):
+    def log(name, times):
+        rows = np.c_[times / 50, stream.x[:20].transpose(0, 2, 1).reshape(-1, 3)]
+        np.savetxt(name, rows, delimiter=",", header="time,ax,ay,az", comments="")
+
+    steps = np.arange(20 * 32)
+    log("log.csv", steps), log("gappy.csv", steps + 100 * (steps >= 64))
+    Path("switch.csv").write_text("Switch\n" + "3\n300\n" * 10)
+    Path("cases.csv").write_text("switch;label\n1,5;on\n4;on\n290;off\n310;off\n")
+    done = run(f"{SWITCH} --calibrate cases.csv --data s=log.csv --data switch=switch.csv")
+    assert [row["label"] for row in rows_of(done)] == ["sit", "walk"] * 10
+    done = run("stream rules.txt --teacher t=m.onnx --student m.onnx --data s=log.csv --data t=gappy.csv -o o.onnx")
+    assert "out of step at row 2" in done.err

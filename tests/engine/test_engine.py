@@ -92,8 +92,12 @@ def random_network(rng):
     return Network("random", Stack(layers, 19), Layout(shape=shape), ("a", "b", "c")).eval()
 
 
+def prepared(network, x):
+    return torch.from_numpy(network.prepare(x[None].numpy()))
+
+
 def loss(network, x):
-    return -(network(x[None])[1][0].softmax(0) @ torch.tensor(LIKELIHOOD).float()).log()
+    return -(network(prepared(network, x))[1][0].softmax(0) @ torch.tensor(LIKELIHOOD).float()).log()
 
 
 def started(network):
@@ -111,7 +115,7 @@ def check_gradients(network):
     engine, xs = started(network), 2 * torch.randn(2, *network.layout.shape)
     for x in xs:
         engine.step(engine.encode(x.numpy()), LIKELIHOOD, Slot.WEIGHTS, 0.5, 0, 0)
-        np.testing.assert_allclose(engine.logits, network.infer(x[None])[1][0], atol=1e-4, rtol=1e-4)
+        np.testing.assert_allclose(engine.logits, network.infer(prepared(network, x))[1][0], atol=1e-4, rtol=1e-4)
         (0.5 * loss(network, x)).backward()
     for name, gradient in engine.read(Slot.GRADIENTS).items():
         np.testing.assert_allclose(gradient, network.get_parameter(name).grad, atol=1e-5, rtol=2e-3, err_msg=name)

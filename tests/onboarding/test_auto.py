@@ -114,7 +114,10 @@ def test_a_tighter_budget_takes_the_next_smaller_student(shared_pool):
 def test_a_bands_model_comes_back_as_a_module_with_its_channel_order(shared_pool):
     samples = changed(newcomer(20), newcomer(20).x[:, [1, 2, 0]], channels=["ay", "az", "ax"])
     model = tutee.onboard(shared_pool, samples).model
-    np.testing.assert_allclose(restore(model)(torch.from_numpy(samples.x))[0], model.features(samples), atol=1e-4)
+    network = restore(model)
+    np.testing.assert_allclose(
+        network(torch.from_numpy(network.prepare(samples.x)))[0], model.features(samples), atol=1e-4
+    )
 
 
 def test_the_estimate_and_the_confidence_follow_the_accuracy(tmp_path, model):

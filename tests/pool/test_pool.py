@@ -85,7 +85,7 @@ def test_samples_of_another_model_are_refused(pool, model):
 def test_a_source_with_its_channels_in_another_order_is_carded_in_the_pools(pool):
     samples = changed(person(0), person(0).x[:, ::-1], channels=["az", "ay", "ax"])
     pool.add("reversed", tutee.train(samples, "tpn-s"), samples)
-    np.testing.assert_allclose(pool.source("reversed").card.moments, pool.source("person-0").card.moments)
+    np.testing.assert_allclose(pool.source("reversed").card.moments["x"], pool.source("person-0").card.moments["x"])
 
 
 def test_opening_and_creating(tmp_path, pool):

@@ -49,8 +49,9 @@ def test_any_numeric_type(dtype):
 def test_modalities_are_picked_together():
     samples = Samples({"imu": np.arange(3).reshape(3, 1), "emg": -np.arange(3).reshape(3, 1)})
     assert {name: x.ravel().tolist() for name, x in samples[[2, 0]].x.items()} == {"imu": [2, 0], "emg": [-2, 0]}
-    with pytest.raises(TuteeError, match="one modality"):
-        _ = samples.values
+    assert samples.conformed(Layout(shape=(1,), name="imu"), "it").values.ravel().tolist() == [0, 1, 2]
+    with pytest.raises(TuteeError, match="give each modality by name"):
+        samples.conformed(Layout(shape=(1,)), "it")
 
 
 def test_channels_are_matched_by_name():

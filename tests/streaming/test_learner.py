@@ -151,6 +151,7 @@ def test_an_uncalibrated_teacher_gives_agreement_and_no_accuracy(rng):
     learner = taught(first_student(rng), stream, evidence(rng, stream.labels, np.eye(3), hard=True), until_accuracy=0.5)
     status = learner.status
     assert (status.accuracy, status.ready, learner.model.calibrated) == (None, False, False)
+    assert "cannot be judged" in status.notes[0]
     assert min(status.agreement, *(score.f1 for score in status.per_class.values())) > 0.9
 
 
@@ -169,3 +170,21 @@ def test_kts_network_has_its_published_size_and_is_the_same_with_and_without_pyt
     assert "Dropout" in {node.op_type for node in student.graph().graph.node}
     expected = network.infer(torch.from_numpy(samples.x))[1].softmax(1)
     np.testing.assert_allclose(student.predict_proba(samples), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("options", [{}, {"hard": True}])
+def test_a_drift_is_noticed_by_a_teacher_that_first_speaks_after_it(rng, options):
+    learner = taught(first_student(rng), blobs(rng, 500, apart=5), until_accuracy=0.9)
+    assert learner.ready
+    moved = blobs(rng, 2000, apart=5)
+    x = np.roll(moved.x, 1, axis=1)
+    learner.learn_many(x, evidence(rng, moved.labels, 0.02 + 0.94 * np.eye(3), **options))
+    assert np.mean(np.array(learner.model.predict(x)) == moved.labels) > 0.9
+
+
+def test_empty_labels_teach_nothing_and_a_whole_dict_of_evidence_is_explained(model):
+    learner, x = Learner(model), person(1).x
+    learner.learn_many(x[:3], [None, " ", np.nan])
+    assert (learner.status.seen, learner.status.learned) == (3, 0)
+    with pytest.raises(TuteeError, match="evidence for each student"):
+        learner.learn_one(x[0], {})

@@ -82,3 +82,15 @@ def test_scores_of_a_class():
 def test_a_goal_is_a_share(goal):
     with pytest.raises(TuteeError, match="between 0 and 1"):
         Judge(CLASSES, goal, {})
+
+
+def test_a_teacher_checked_on_few_cases_leaves_the_estimate_near_the_agreement():
+    rng, classes = np.random.default_rng(0), list("abcdefghijkl")
+    teacher = Teacher(classes, (classes + classes[:8] + classes[:4], classes * 2))
+    lesson = Labeller("; ".join(f"t.{c} => s.{c}" for c in classes), t=teacher).lessons["s"]
+    judge = Judge(classes, None, {})
+    judge.errors = Errors.of(lesson, np.arange(12))
+    for label in rng.integers(12, size=300).tolist():
+        judge.record(label, label if rng.random() < 0.65 else int(rng.integers(12)), False)
+    assert judge.estimate().balanced.value == pytest.approx(0.68, abs=0.15)
+    assert "24 cases" in judge.estimate().basis

@@ -62,6 +62,7 @@ def test_rules_as_people_type_them():
         ("face.happy => arm.moved", "arm is a teacher"),
         ("face.happy => item.good; face.sad => item.good", "only ever say one thing"),
         ("face.happy => item.good\nface.happy => item.bad", "line 2, column 15: this contradicts line 1"),
+        ("else => item.bad", "otherwise => item.bad"),
         ("arm.moved => item.good\narm.moved and belt.stopped => item.bad", "contradicts line 1"),
         ("face.happy => item.good and item.bad", "contradicts itself"),
         ("face.happy and face.sad => item.good", "can never fire"),

@@ -1,17 +1,23 @@
 """From NAME=VALUE options to the teachers, rules, students and data of a stream."""
 
+import logging
+import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 import tutee
 from tutee.errors import TuteeError, listing, located
 from tutee.files import explained
-from tutee.samples.npz import Rows, read_sensor
+from tutee.reading.read import read_sensor
 from tutee.samples.samples import Samples
-from tutee.stats.classes import key, union
+from tutee.stats.classes import key, missing, union
 from tutee.streaming import moments
 from tutee.streaming.moments import Moment
+from tutee.streaming.student import with_class
 from tutee.units import parse_share
 
 
@@ -22,7 +28,7 @@ def named(option: str, values: Iterable[str], names: Sequence[str] | None, share
     bare: dict[str, str] = {}
     for value in values:
         name, equals, rest = (part.strip() for part in value.partition("="))
-        if not equals or Path(value).is_file():
+        if not equals or _is_file(value):
             if bare or not names or not (shared or len(names) == 1):
                 raise TuteeError(f"{option} {value} needs a name, as in {option} {names[0] if names else 'NAME'}=...")
             bare = dict.fromkeys(names, value)
@@ -54,8 +60,8 @@ def labeller(rules: str, teachers: Mapping[str, tutee.Teacher]) -> tutee.Labelle
 
 def teacher(name: str, given: str, checked: str | None, hard: bool, independent: bool) -> tutee.Teacher:
     """`given` is a model's file, or class names with commas between them."""
-    is_model = "," not in given or Path(given).is_file()
-    source = tutee.Model.load(Path(given).expanduser()) if is_model else [part.strip() for part in given.split(",")]
+    is_file = "," not in given or _is_file(given)
+    source = tutee.Model.load(Path(given).expanduser()) if is_file else [part.strip() for part in given.split(",")]
     with located(f"teacher {name}"):
         plain = tutee.Teacher(source, hard=hard, independent=independent)
         if checked is None:
@@ -64,9 +70,25 @@ def teacher(name: str, given: str, checked: str | None, hard: bool, independent:
         return tutee.Teacher(source, cases, hard=hard, independent=independent)
 
 
-def student(path: Path, seed: int) -> tutee.Model:
-    """A model, or a new one from a file of examples."""
-    return tutee.start_student(tutee.read(path), seed=seed) if _is_npz(path) else tutee.Model.load(path)
+def is_model(path: Path) -> bool:
+    return path.suffix.lower() == ".onnx"
+
+
+def student(path: Path, seed: int, reading: Mapping[str, Any]) -> tutee.Model:
+    """A model, or a new one from examples, which are cut as the stream is."""
+    if is_model(path):
+        return tutee.Model.load(path)
+    cutting = {name: reading[name] for name in ("window", "rate_hz", "channels", "modalities", "size", "time_format")}
+    return tutee.start_student(tutee.read(path, **cutting), seed=seed)
+
+
+def with_classes(values: Iterable[str], students: Mapping[str, tutee.Model]) -> dict[str, tutee.Model]:
+    grown = dict(students)
+    for value in values:
+        [(name, new)] = named("--add-class", [value], list(students)).items()
+        if new and missing([new], grown[name].classes):
+            grown[name] = with_class(grown[name], new)
+    return grown
 
 
 def recall_goals(
@@ -90,8 +112,7 @@ def stream(
     files: Mapping[str, Path],
     teachers: Mapping[str, tutee.Teacher],
     students: Mapping[str, tutee.Model],
-    domain: str | None,
-    rows: Rows,
+    reading: Mapping[str, Any],
 ) -> tuple[Iterator[Moment], int | None]:
     """The moments, and how many there are if that is known. With no files they come from stdin."""
     owners = [name.casefold() for name in students]
@@ -99,33 +120,47 @@ def stream(
         if sys.stdin.isatty():
             raise TuteeError("there is nothing to learn from: give --data, or pipe JSON Lines to stdin")
         return moments.json_lines(sys.stdin.buffer, owners), None
-    if not all(map(_is_npz, files.values())):
+    if any(map(_is_json, files.values())):
         if len(set(files.values())) > 1:
-            raise TuteeError("give --data as .npz files, or as one JSON Lines file that holds every sensor")
+            raise TuteeError("a JSON Lines file must hold every sensor, and be the only --data")
         return _json_file(next(iter(files.values())), owners), None
-    sensors = {}
+    sensors: dict[str, Samples] = {}
     for name, path in files.items():
-        samples = read_sensor(path, name, domain, rows)
-        with located(path):
-            fitted = samples.conformed(students[name].layout, name) if name in students else None
-            sensors[name.casefold()] = fitted or _for_teacher(samples, name, teachers[name])
+        options = {**reading, "labels": reading["labels"] if path in map(files.get, students) else None}
+        samples = _sensor(name, path, students.get(name) or teachers[name], options)
+        for other in students if name not in students else ():
+            if files[other] == path and np.array_equal(
+                samples.values, sensors[other.casefold()].values, equal_nan=True
+            ):
+                if teachers[name].model is None:
+                    raise TuteeError(f"{path} has nothing named {name}, so it would watch the samples of {other}")
+                logging.getLogger("tutee").warning("%s watches the very samples of %s in %s", name, other, path)
+        sensors[name.casefold()] = samples
     return moments.recorded(sensors, owners), len(samples)
 
 
-def _for_teacher(samples: Samples, name: str, teacher: tutee.Teacher) -> Samples:
-    """A model's samples are matched to it. Its probabilities pass as they are."""
-    if teacher.model and samples.layout.shape != (len(teacher.classes),):
-        return samples.conformed(teacher.model.layout, name)
+def _sensor(name: str, path: Path, owner: tutee.Model | tutee.Teacher, reading: Mapping[str, Any]) -> Samples:
+    """A model's samples are matched to it. A teacher's probabilities, and any plain signal, pass as they are."""
+    model = owner.model if isinstance(owner, tutee.Teacher) else owner
+    samples = read_sensor(path, name, model.layout if model else None, reading)
+    if model is None or (model is not owner and samples.layout.shape == (len(owner.classes),)):
+        return samples
+    with located(path):
+        samples = samples.conformed(model.layout, name)
+    if (
+        complaint := model.complaint(samples.values[finite])
+        if (finite := np.isfinite(samples.windows).all((1, 2))).any()
+        else None
+    ):
+        logging.getLogger("tutee").warning("%s: %s", path, complaint)
     return samples
 
 
 def _checked_cases(name: str, path: Path, teacher: tutee.Teacher) -> tuple[object, list[object]]:
-    if _is_npz(path):
-        samples = read_sensor(path, name)
-        if not samples.classes:
-            raise TuteeError(f"{path} has no labels, and checked cases need their true classes in y")
-        samples = _for_teacher(samples[samples.labelled], name, teacher)
-        return samples.values, list(samples.labels)
+    if not _is_json(path):
+        if not (samples := _sensor(name, path, teacher, {})).classes:
+            raise TuteeError(f"{path} has no labels, and checked cases need their true classes")
+        return samples.values[samples.labelled], [label for label in samples.labels if label]
     cases = list(_json_file(path, [name]))
     for row, case in enumerate(cases):
         if case.fault or case.inputs.get(name) is None or name not in case.labels:
@@ -138,5 +173,9 @@ def _json_file(path: Path, owners: Sequence[str]) -> Iterator[Moment]:
         yield from moments.json_lines(file, owners)
 
 
-def _is_npz(path: Path) -> bool:
-    return path.suffix.lower() == ".npz"
+def _is_json(path: Path) -> bool:
+    return path.suffix.lower() in (".jsonl", ".ndjson", ".json")
+
+
+def _is_file(text: str) -> bool:
+    return os.path.isfile(text)  # noqa: PTH113  # Path.is_file raises for a text that is too long to be a path.

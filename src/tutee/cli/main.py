@@ -1,5 +1,6 @@
 """The `tutee` command."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -7,14 +8,23 @@ from typing import Annotated
 
 import typer
 
-from tutee.cli import demo, evaluate, inspect, onboard, pool, predict, stream, train
+from tutee.cli import adopt, demo, evaluate, inspect, onboard, pool, predict, stream, train
 from tutee.errors import TuteeError
 from tutee.tables import printable
 
 USER_ERROR = 2
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-_COMMANDS = demo.demo, train.train, onboard.onboard, stream.stream, predict.predict, inspect.inspect, evaluate.evaluate
+_COMMANDS = (
+    demo.demo,
+    train.train,
+    onboard.onboard,
+    stream.stream,
+    predict.predict,
+    inspect.inspect,
+    evaluate.evaluate,
+    adopt.adopt,
+)
 for command in _COMMANDS:
     app.command()(command)
 app.add_typer(pool.app, name="pool")
@@ -37,6 +47,8 @@ def _root(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     if arguments in ([], ["pool"]):
         arguments.append("--help")
     try:

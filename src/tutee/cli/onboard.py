@@ -1,20 +1,22 @@
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
 import tutee
-from tutee.cli import options
+from tutee.cli import options, suggestions
 from tutee.cli.output import progress_bars, show
+from tutee.cli.reading import Reader, reads_data
 from tutee.errors import TuteeError
 
 
+@reads_data
 def onboard(
+    read: Reader,
     pool: options.PoolFolder,
     data: options.Data,
     out: options.Out,
-    domain: options.Domain = None,
-    rows: options.Rows = "all",
     memory: Annotated[str | None, Option(metavar="SIZE", help="The most memory, such as 64kB.")] = None,
     latency: Annotated[str | None, Option(metavar="TIME", help="The most time a sample, such as 2ms.")] = None,
     architecture: options.Architecture = None,
@@ -25,16 +27,23 @@ def onboard(
     omega: Annotated[float | None, Option(metavar="SHARE", help="hat: the share of samples in centroids.")] = None,
     m: Annotated[float | None, Option(metavar="X", help="hat: the slope of the distillation weight.")] = None,
     b: Annotated[str | None, Option(metavar="X|auto", help="hat: the accuracy where distilling starts.")] = None,
-    suggest: Annotated[int, Option(metavar="N", min=0, help="Name the N rows most worth labelling next.")] = 0,
+    suggest: Annotated[int, Option(metavar="N", min=0, help="Write down the N samples most worth labelling.")] = 0,
+    to_label: Annotated[Path, Option(metavar="FILE", help="Where --suggest adds them.")] = Path("to-label.csv"),
+    report: options.Report = None,
     seed: options.Seed = 0,
+    device: options.Device = "auto",
     same_units: options.SameUnits = False,
     as_json: options.Json = False,
 ) -> None:
     """Make a model for a new person, device or site."""
     options.check_out(out, data, pool)
+    options.check_out(report, data, pool, out)
+    if suggest:
+        options.check_out(to_label, pool, out, report, *([] if data.is_dir() else [data]))
+        suggestions.check(to_label, read.options["labels"])
     budget = None if memory is None and latency is None else tutee.Budget(memory, latency)
     sources = tutee.Pool(pool)
-    samples = tutee.read(data, domain=domain, rows=rows)
+    samples = read(data, sources)
     options.require_one_domain(samples, data)
     with progress_bars() as progress:
         result = tutee.onboard(
@@ -45,15 +54,18 @@ def onboard(
             architecture=architecture,
             classes=None if classes is None else classes.split(","),
             seed=seed,
+            device=device,
             same_units=same_units,
             progress=progress,
         )
     result.model.save(out)
-    report, text = result.report.model_dump(mode="json"), str(result.report)
+    facts, text = result.report.model_dump(mode="json"), str(result.report)
     if suggest:
-        report["suggested_rows"] = result.suggest(suggest)
-        text += f"\n\nLabel these rows next: {', '.join(map(str, report['suggested_rows'])) or 'none is unlabelled'}"
-    show(report, text, as_json)
+        facts["suggested"] = [samples.place(row) for row in result.suggest(suggest)]
+        text += f"\n\n{suggestions.write(to_label, facts['suggested'], samples.marks)}"
+    if report:
+        tutee.write_report(result, report)
+    show(facts, text, as_json)
 
 
 def _recipe(name: str, **settings: Any) -> "str | tutee.Hat":

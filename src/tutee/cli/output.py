@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TextIO
 
 from tutee.progress import Progress, silent
 
@@ -21,21 +22,13 @@ def note(text: str) -> None:
     print(text, file=sys.stderr)
 
 
-def csv_writer(header: Sequence[str]) -> Callable[[Sequence[object]], None]:
+def _inert(row: Sequence[object]) -> list[object]:
     """A spreadsheet would run text that starts like a formula, so such text gets a leading apostrophe."""
-
-    def write(row: Sequence[object]) -> None:
-        cells = [f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell for cell in row]
-        csv.writer(sys.stdout, lineterminator="\n").writerow(cells)
-
-    write(header)
-    return write
+    return [f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell for cell in row]
 
 
-def write_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    write = csv_writer(header)
-    for row in rows:
-        write(row)
+def write_csv(rows: Iterable[Sequence[object]], file: TextIO | None = None) -> None:
+    csv.writer(file or sys.stdout, lineterminator="\n").writerows(map(_inert, rows))
 
 
 @contextmanager

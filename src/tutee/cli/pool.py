@@ -1,11 +1,15 @@
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import tutee
-from tutee.cli import options
+from tutee.cli import adopt, options
 from tutee.cli.output import progress_bars, show
+from tutee.cli.reading import Reader, reads_data
 from tutee.tables import printable, table
+
+if TYPE_CHECKING:
+    from tutee.pool.messages import Entry
 
 app = typer.Typer(help="Keep a pool of source models.", rich_markup_mode=None)
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The source's name.")]
@@ -19,22 +23,63 @@ def create(pool: options.PoolFolder, as_json: options.Json = False) -> None:
 
 
 @app.command()
+@reads_data
 def add(
+    read: Reader,
     pool: options.PoolFolder,
     name: Name,
     model: options.ModelFile,
     data: options.Data,
-    domain: options.Domain = None,
-    rows: options.Rows = "all",
+    classes: adopt.Classes = None,
+    channels_last: adopt.ChannelsLast = None,
+    scaling: adopt.Scaling = None,
     same_units: options.SameUnits = False,
     as_json: options.Json = False,
 ) -> None:
     """Add a model, with a card that sums up its samples."""
-    sources, classifier = tutee.Pool(pool), tutee.Model.load(model)
-    samples = tutee.read(data, domain=domain, rows=rows)
+    sources = tutee.Pool(pool)
+    if classes is None:
+        classifier = tutee.Model.load(model)
+        samples = read(data, classifier)
+    else:
+        samples = read(data, sources if len(sources) else None)
+        classifier = tutee.adopt(model, samples, classes.split(","), channels_last=channels_last, scaling=scaling)
     options.require_one_domain(samples, data)
     entry = sources.add(name, classifier, samples, same_units=same_units)
-    show(entry.model_dump(), f"Added {name}: {entry.architecture}, with a card of {entry.rows} samples", as_json)
+    show(entry.model_dump(), _added(entry), as_json)
+
+
+@app.command()
+@reads_data
+def fill(
+    read: Reader,
+    pool: options.PoolFolder,
+    data: options.Data,
+    leave_out: Annotated[str, typer.Option(metavar="A,B,...", help="Domains not to add.")] = "",
+    architecture: options.Architecture = None,
+    seed: options.Seed = 0,
+    device: options.Device = "auto",
+    same_units: options.SameUnits = False,
+    as_json: options.Json = False,
+) -> None:
+    """Train and add a model for each domain in DATA that the pool lacks."""
+    from tutee.fleet.filling import fill
+
+    sources = tutee.Pool(pool)
+    samples, others = (
+        read(data, sources if len(sources) else None),
+        [n.strip() for n in leave_out.split(",") if n.strip()],
+    )
+    with progress_bars() as progress:
+        entries = fill(
+            sources, samples, others, architecture, seed=seed, device=device, same_units=same_units, progress=progress
+        )
+    text = "\n".join(map(_added, entries)) or "The pool already has every domain"
+    show([entry.model_dump() for entry in entries], text, as_json)
+
+
+def _added(entry: "Entry") -> str:
+    return f"Added {entry.name}: {entry.architecture}, with a card of {entry.rows} samples"
 
 
 @app.command("list")

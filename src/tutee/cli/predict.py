@@ -6,32 +6,49 @@ from typer import Option
 import tutee
 from tutee.cli import options
 from tutee.cli.output import note, write_csv
+from tutee.cli.reading import Reader, reads_data
+from tutee.errors import TuteeError
 
 
+@reads_data
 def predict(
+    read: Reader,
     model: options.ModelFile,
     data: options.Data,
-    domain: options.Domain = None,
-    rows: options.Rows = "all",
     unknown: Annotated[bool, Option(help="Answer unknown for a sample that is far from every class.")] = True,
+    same_units: options.SameUnits = False,
     as_json: options.Json = False,
 ) -> None:
-    """Write each sample's class and confidence as CSV."""
+    """Write each sample's time, class and confidence as CSV."""
+    from tutee.stats.classes import missing
     from tutee.stats.familiarity import UNKNOWN
     from tutee.stats.metrics import accuracy
 
     classifier = tutee.Model.load(model)
-    samples = tutee.read(data, domain=domain, rows=rows)
+    samples = read(data, classifier)
+    if complaint := classifier.complaint(samples):
+        if not same_units:
+            raise TuteeError(f"{data}: {complaint}, or pass --same-units if they already are")
+        classifier = classifier.with_metadata(extents=())
     predicted, probabilities = classifier.classify(samples, unknown=unknown)
     names, strange = classifier.classes, predicted.count(UNKNOWN) if unknown else 0
-    score = accuracy(samples.labels, [names[i] for i in probabilities.argmax(1)]) if samples.classes else None
-    header = ("row", "class", "confidence")
-    answers = list(zip(range(len(samples)), predicted, probabilities.max(1).round(4).tolist(), strict=True))
+    is_scored = len(missing(samples.classes, names)) < len(samples.classes)
+    score = accuracy(samples.labels, [names[i] for i in probabilities.argmax(1)]) if is_scored else None
+    answers = [
+        _place(samples.place(row), data.is_dir()) | {"class": name, "confidence": confidence}
+        for row, (name, confidence) in enumerate(zip(predicted, probabilities.max(1).round(4).tolist(), strict=True))
+    ]
     if as_json:
-        print(json.dumps({"predictions": [dict(zip(header, row, strict=True)) for row in answers], "accuracy": score}))
+        print(json.dumps({"predictions": answers, "accuracy": score}))
     else:
-        write_csv(header, answers)
+        write_csv([list(answers[0]), *(list(answer.values()) for answer in answers)])
         if score is not None:
             note(f"The likeliest class is right for {score:.1%} of the {samples.labelled.sum()} labelled rows")
         if strange:
             note(f"{strange} of {len(samples)} rows are far from every class; --no-unknown gives each its likeliest")
+
+
+def _place(place: dict[str, object], several_files: bool) -> dict[str, object]:
+    if "start" not in place:
+        return place
+    return {"file": place["file"], "time": place["start"]} if several_files else {"time": place["start"]}

@@ -11,7 +11,8 @@ from typer import Argument, Option
 
 import tutee
 from tutee.cli import options
-from tutee.cli.output import csv_writer, live_text, note
+from tutee.cli.output import live_text, note, write_csv
+from tutee.cli.reading import Reader, reads_data
 from tutee.errors import TuteeError
 from tutee.tables import printable
 
@@ -25,13 +26,16 @@ def _many(metavar: str, text: str, *flags: str) -> Any:
     return Option(*flags, metavar=metavar, help=text, default_factory=list, show_default=False)
 
 
+@reads_data
 def stream(
+    read: Reader,
     rules: Annotated[str, Argument(metavar="RULES", help="A file of rules, or the rules themselves.")],
     teacher: Annotated[list[str], _many("NAME=MODEL", "A model's file, or a signal's classes: switch=off,on.")],
-    student: Annotated[list[str], _many("[NAME=]MODEL", "A model's file, or an .npz file of first examples.")],
+    student: Annotated[list[str], _many("[NAME=]MODEL", "A model's file, or data with first examples.")],
     out: Annotated[list[str], _many("[NAME=]FILE", "Where to write each student.", "--out", "-o")],
-    data: Annotated[list[str], _many("[NAME=]FILE", "Recorded .npz or JSON Lines. The default is stdin.")],
+    data: Annotated[list[str], _many("[NAME=]FILE", "Recorded data. The default is JSON Lines on stdin.")],
     calibrate: Annotated[list[str], _many("[NAME=]FILE", "A teacher's outputs and true labels for checked cases.")],
+    add_class: Annotated[list[str], _many("[NAME=]CLASS", "A class that only true labels will bring.")],
     until_recall: Annotated[list[str], _many("CLASS=SHARE", "Stop learning once this recall is assured.")],
     until_accuracy: Annotated[
         str | None, Option(metavar="SHARE", help="Stop learning once this balanced accuracy is assured.")
@@ -40,10 +44,9 @@ def stream(
     independent: Annotated[
         bool, Option("--independent", help="Vouch that teachers' errors are unrelated to the students' samples.")
     ] = False,
-    labels: Annotated[bool, Option(help="Learn from the true labels in the data.")] = True,
+    true_labels: Annotated[bool, Option(help="Learn from the true labels in the data.")] = True,
     recipe: Annotated[str, Option(metavar="NAME", help="auto, or kt as published.")] = "auto",
-    domain: options.Domain = None,
-    rows: options.Rows = "all",
+    report: options.Report = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
@@ -61,13 +64,16 @@ def stream(
     names = list(labeller.lessons)
     starts, outs = cast.for_each("--student", student, names), cast.for_each("--out", out, names)
     files = cast.for_each("--data", data, [*names, *labeller.needs], shared=True) if data else {}
-    inputs = [Path(rules), *starts.values(), *files.values(), *map(Path, [*sources.values(), *checked.values()])]
-    for name, path in outs.items():
-        options.check_out(path, *inputs, *(outs[other] for other in outs if other != name))
+    inputs = [Path(rules), *files.values(), *map(Path, [*sources.values(), *checked.values()])]
+    options.check_out(report, *inputs, *starts.values(), *outs.values())
+    for name, path in outs.items():  # A student may go on in its own file.
+        others = [starts[other] for other in names if other != name or not cast.is_model(starts[other])]
+        options.check_out(path, *inputs, *others, *(outs[other] for other in names if other != name))
     if exit_when_ready and not (until_accuracy or until_recall):
         raise TuteeError("--exit-when-ready needs a goal: give --until-accuracy or --until-recall")
-    students = {name: cast.student(path, seed) for name, path in starts.items()}
-    moments, total = cast.stream(files, teachers, students, domain, rows)
+    students = {name: cast.student(path, seed, read.options) for name, path in starts.items()}
+    students = cast.with_classes(add_class, students)
+    moments, total = cast.stream(files, teachers, students, read.options)
     goal = parse_share(until_accuracy) if until_accuracy else None
     recalls = cast.recall_goals(until_recall, labeller, students)
     learners = {
@@ -77,11 +83,12 @@ def stream(
     room = Classroom(labeller, learners)
     with_goals = [learner for name, learner in learners.items() if goal or recalls[name]]
 
-    write = (lambda row: print(json.dumps(dict(zip(_HEADER, row, strict=True))))) if as_json else csv_writer(_HEADER)
+    if not as_json:
+        write_csv([_HEADER])
     with _saved_however_it_ends(room, outs), live_text(lambda: _summary(room, total)) as refresh:
         for moment in moments:
-            for verdict in room.step(moment if labels else replace(moment, labels={})):
-                write(verdict)
+            for verdict in room.step(moment if true_labels else replace(moment, labels={})):
+                print(json.dumps(dict(zip(_HEADER, verdict, strict=True)))) if as_json else write_csv([verdict])
             if not files:  # Someone may be waiting for this answer before sending more.
                 sys.stdout.flush()
             refresh()
@@ -91,6 +98,8 @@ def stream(
         raise TuteeError(
             f"no sample could be used, so nothing was written: {room.first_fault or 'the stream is empty'}"
         )
+    if report:
+        tutee.write_report(learners, report)
     if as_json:
         statuses = {name: learner.status.model_dump() for name, learner in learners.items()}
         print(json.dumps({"students": statuses, "skipped": room.skipped, "unheard": room.unheard}))
@@ -100,16 +109,20 @@ def stream(
 
 @contextmanager
 def _saved_however_it_ends(room: "Classroom", outs: Mapping[str, Path]) -> Iterator[None]:
-    """Ctrl-C and SIGTERM are the usual ends of a live stream."""
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    """Ctrl-C, SIGTERM and a closed terminal are the usual ends of a live stream. Under nohup the last is ignored."""
+    ends = [
+        end for end in signal.Signals if end.name in ("SIGTERM", "SIGHUP") and signal.getsignal(end) != signal.SIG_IGN
+    ]
+    previous = {end: signal.signal(end, signal.default_int_handler) for end in ends}
     try:
         with suppress(KeyboardInterrupt):
             yield
     finally:
-        signal.signal(signal.SIGTERM, previous)
         for name, learner in room.learners.items():
             if learner.status.seen:
                 learner.model.save(outs[name])
+        for end, handler in previous.items():
+            signal.signal(end, handler)
 
 
 def _summary(room: "Classroom", total: int | None) -> str:

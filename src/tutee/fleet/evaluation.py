@@ -5,60 +5,35 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from tutee.arrays import Array
-from tutee.errors import TuteeError
+from tutee.errors import TuteeError, located
+from tutee.fleet.scores import NONE, ONE_A_CLASS, TENTH, Evaluation, Score
+from tutee.model.bands import names_for
+from tutee.model.cost import measure
 from tutee.model.model import Model
 from tutee.onboarding.onboard import Result, onboard, recipe_named
 from tutee.pool.card import rows_by_class
 from tutee.pool.pool import Pool
 from tutee.progress import Progress, silent, track
-from tutee.records import Record
 from tutee.samples.checks import as_seed
 from tutee.samples.samples import Samples, require_samples
 from tutee.samples.splits import later_half
-from tutee.stats.metrics import accuracy
-from tutee.tables import table
-from tutee.training.architectures import resolve
+from tutee.stats.classes import positions
+from tutee.stats.metrics import confusion
+from tutee.training.architectures import Design, resolve
 from tutee.training.train import train
-from tutee.units import format_seconds
 
-TENTH, ONE_A_CLASS, NONE = SETTINGS = ("10% labelled", "one label a class", "no labels")
 _FOLDS = 3
-Made = TypeVar("Made")
 
 
-class Score(Record):
-    method: str
-    setting: str
-    accuracy: float
-    standard_error: float | None
-    """Over the domains, if there were several."""
+class _Run(NamedTuple):
+    confusion: Array
     seconds: float
-    """The median for one domain."""
-    by_domain: dict[str, float]
-
-
-class Evaluation(Record):
-    domains: int
-    targets: tuple[str, ...]
-    split: str
-    """What each target was tested on, in words."""
-    scores: tuple[Score, ...]
-
-    def __str__(self) -> str:
-        cells: dict[str, dict[str, str]] = defaultdict(dict)
-        for score in self.scores:
-            error = "" if score.standard_error is None else f" ± {100 * score.standard_error:.1f}"
-            cells[score.method][score.setting] = f"{100 * score.accuracy:.1f}{error}"
-            cells[score.method].setdefault("time", format_seconds(score.seconds))
-        columns = [*SETTINGS, "time"]
-        rows = [[method, *(row.get(column, "-") for column in columns)] for method, row in cells.items()]
-        title = f"Accuracy in % ± standard error for {len(self.targets)} of {self.domains} domains, on {self.split}"
-        return f"{title}\n\n{table([['method', *columns], *rows])}"
+    memory_bytes: int
 
 
 def evaluate(
@@ -69,6 +44,7 @@ def evaluate(
     targets: int = 9,
     seed: int = 0,
     same_units: bool = False,
+    device: str = "auto",
     progress: Progress = silent,
 ) -> Evaluation:
     """Score the recipes, and training on the labels alone, on up to `targets` held-out domains.
@@ -81,29 +57,40 @@ def evaluate(
         recipe_named(recipe)
     if targets < 1:
         raise TuteeError(f"targets must be at least 1, not {targets}")
-    alone = [resolve(architecture, samples.layout)] if architecture else ["bands-l", resolve(None, samples.layout)]
+    alone = (
+        [resolve(architecture, samples.layout)]
+        if architecture
+        else [names_for(samples.layout)[0], resolve(None, samples.layout)]
+    )
     rng, domains = np.random.default_rng(as_seed(seed)), _domains(samples)
     chosen: list[str] = rng.permutation(list(domains))[:targets].tolist()
     folds = [chosen[i::_FOLDS] for i in range(min(_FOLDS, len(chosen)))]
     needed = [name for name in domains if any(name not in fold for fold in folds)]
-    models = {name: train(domains[name], seed=seed) for name in track(needed, "Training sources", progress)}
-    results: dict[tuple[str, str], dict[str, tuple[float, float]]] = defaultdict(dict)
+    models = {
+        name: train(domains[name], seed=seed, device=device) for name in track(needed, "Training sources", progress)
+    }
+    results: dict[tuple[str, str], dict[str, _Run]] = defaultdict(dict)
+    classes = samples.classes
     for fold in track(folds, "Evaluating", progress):
         with tempfile.TemporaryDirectory() as folder:
             pool = Pool.create(folder)
-            onboarding = partial(onboard, pool, architecture=architecture, same_units=same_units)
+            onboarding = partial(onboard, pool, architecture=architecture, same_units=same_units, device=device)
             for i, name in enumerate(track([name for name in models if name not in fold], "Filling a pool", progress)):
-                _naming(name, partial(pool.add, f"source-{i}", models[name], domains[name], same_units=same_units))
+                with located(name):
+                    pool.add(f"source-{i}", models[name], domains[name], same_units=same_units)
             for name in track(fold, "Onboarding", progress):
                 for setting, target, test in _trials(name, domains[name], rng):
-                    for method, make in _methods(target, onboarding, recipes, alone, seed):
+                    for method, make in _methods(target, onboarding, recipes, alone, seed, device):
                         start = time.perf_counter()
-                        model = _naming(name, make)
+                        with located(name):
+                            model = make()
                         seconds = time.perf_counter() - start
-                        results[method, setting][name] = accuracy(test.labels, model.predict(test)), seconds
+                        numbers = (positions(names, classes) for names in (test.labels, model.predict(test)))
+                        counts = confusion(next(numbers), next(numbers), len(classes))
+                        results[method, setting][name] = _Run(counts, seconds, measure(model).memory_bytes)
     split = "later stretches of their rows, which flatters" if samples.recording is None else "their later recordings"
     scores = tuple(_score(*key, by_domain) for key, by_domain in results.items())
-    return Evaluation(domains=len(domains), targets=tuple(chosen), split=split, scores=scores)
+    return Evaluation(domains=len(domains), classes=classes, targets=tuple(chosen), split=split, scores=scores)
 
 
 def _domains(samples: Samples) -> dict[str, Samples]:
@@ -111,7 +98,11 @@ def _domains(samples: Samples) -> dict[str, Samples]:
     if samples.domain is None:
         raise TuteeError("evaluating needs a domain for each row, such as the person or device: add one")
     labelled = samples.labelled
-    found = {str(name): samples[labelled & (samples.domain == name)] for name in np.unique(samples.domain[labelled])}
+    found = {
+        str(name): samples[labelled & (samples.domain == name)]
+        for name in np.unique(samples.domain[labelled])
+        if name != ""
+    }
     if len(usable := {name: rows for name, rows in found.items() if len(rows.classes) >= 2}) < 2:
         raise TuteeError(f"evaluating needs two domains with labels of two classes each, and there are {len(usable)}")
     return usable
@@ -132,11 +123,18 @@ def _trials(name: str, domain: Samples, rng: np.random.Generator) -> Iterator[tu
     for setting, rows in shown.items():
         labels = np.where(np.isin(np.arange(len(earlier)), rows), np.array(earlier.labels), "")
         # Without recordings and in random order, since either could give the hidden labels away.
-        yield setting, Samples(earlier.x, labels, rate_hz=domain.rate_hz, channels=domain.channels), domain[later]
+        target = earlier.with_labels(labels)
+        target.recording = None
+        yield setting, target, domain[later]
 
 
 def _methods(
-    target: Samples, onboarding: Callable[..., Result], recipes: Sequence[str], alone: Sequence[str], seed: int
+    target: Samples,
+    onboarding: Callable[..., Result],
+    recipes: Sequence[str],
+    alone: Sequence[Design],
+    seed: int,
+    device: str,
 ) -> Iterator[tuple[str, Callable[[], Model]]]:
     def onboarded(recipe: str) -> Model:
         return onboarding(target, recipe=recipe, seed=seed).model
@@ -145,23 +143,19 @@ def _methods(
         if target.classes or recipe.lower() != "hat":
             yield recipe, partial(onboarded, recipe)
     for name in alone if len(target.classes) >= 2 else ():
-        yield f"labels only, {name}", partial(train, target, name, seed=seed)
+        yield f"labels only, {name}", partial(train, target, name, seed=seed, device=device)
 
 
-def _naming(domain: str, work: Callable[[], Made]) -> Made:
-    try:
-        return work()
-    except TuteeError as error:
-        raise TuteeError(f"{domain}: {error}") from error
-
-
-def _score(method: str, setting: str, by_domain: dict[str, tuple[float, float]]) -> Score:
-    accuracies, seconds = np.array(list(by_domain.values())).T
+def _score(method: str, setting: str, by_domain: dict[str, _Run]) -> Score:
+    counts, seconds, sizes = zip(*by_domain.values(), strict=True)
+    accuracies = np.array([np.trace(table) / table.sum() for table in counts])
     return Score(
         method=method,
         setting=setting,
         accuracy=accuracies.mean(),
         standard_error=accuracies.std(ddof=1) / np.sqrt(len(accuracies)) if len(accuracies) > 1 else None,
         seconds=np.median(seconds),
-        by_domain={name: pair[0] for name, pair in by_domain.items()},
+        memory_bytes=max(sizes),
+        by_domain=dict(zip(by_domain, accuracies.tolist(), strict=True)),
+        confusion=np.sum(counts, 0).tolist(),
     )

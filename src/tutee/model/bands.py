@@ -1,28 +1,35 @@
-"""The `bands-` architectures: a fixed front end and a linear head. They are built without PyTorch."""
+"""The architectures that are a fixed front end and a linear head. They are built without PyTorch."""
 
 import onnx
 
 from tutee.arrays import Array
-from tutee.model.frontend import FrontEnd, front_end
+from tutee.model.features.pictures import has_colours
+from tutee.model.frontend import Features, Orders, front_end
 from tutee.model.graph import Graph
 from tutee.model.metadata import FEATURES, HEAD_BIAS, HEAD_WEIGHT, LOGITS
+from tutee.samples.layout import Layout
 
+PROBE = "dinov2-probe"
 _PARTS = {"bands-l": None, "bands-m": 3, "bands-s": 1}
-NAMES = tuple(_PARTS)
-"""The most accurate first."""
+NAMES = (*_PARTS, PROBE)
 TRAINABLE = (HEAD_WEIGHT, HEAD_BIAS)
 LIMIT = 8.0
 """Standardised features are cut off here, so that one wild value, as from a dropout, cannot outvote the rest."""
 
 
-def front_end_of(architecture: str, shape: tuple[int, ...], order: tuple[int, ...] | None = None) -> FrontEnd:
-    return front_end(shape, _PARTS[architecture], order)
+def names_for(layout: Layout) -> tuple[str, ...]:
+    """The most accurate first."""
+    return (PROBE,) if has_colours(layout) else tuple(_PARTS)
 
 
-def build(front: FrontEnd, offset: Array, gain: Array, weight: Array, bias: Array) -> onnx.ModelProto:
+def front_end_of(architecture: str, layout: Layout, orders: Orders | None = None) -> Features:
+    return front_end(layout, _PARTS.get(architecture), orders)
+
+
+def build(front: Features, offset: Array, gain: Array, weight: Array, bias: Array) -> onnx.ModelProto:
     """The graph of head(clip((features − offset) · gain)), with `weight` as (classes, features)."""
-    graph = Graph(front.shape)
-    fixed, _ = front.add_to(graph)
+    graph = Graph(front.layout.shape)
+    fixed = front.add_to(graph)
     scaled = graph.node("Mul", graph.node("Sub", fixed, graph.tensor("offset", offset)), graph.tensor("gain", gain))
     graph.node("Clip", scaled, graph.tensor("lowest", -LIMIT), graph.tensor("highest", LIMIT), name=FEATURES)
     graph.node(

@@ -1,10 +1,13 @@
 """The model file: one ONNX graph with tutee's metadata in it."""
 
+from pathlib import Path
+
 import onnx
 from google.protobuf.message import DecodeError
 from pydantic import ValidationError
 
-from tutee.errors import TuteeError
+from tutee.errors import TuteeError, located
+from tutee.files import PathLike, explained
 from tutee.model.metadata import (
     FEATURES,
     FORMAT_VERSION,
@@ -14,8 +17,18 @@ from tutee.model.metadata import (
     VERSION_KEY,
     Metadata,
 )
+from tutee.units import format_bytes
 
 LARGEST_FILE = 10**9
+MOST_NODES = 20_000
+DOMAINS = ("", "ai.onnx.ml")
+
+
+def read(path: PathLike) -> bytes:
+    with explained(f"read {path}"):
+        if Path(path).stat().st_size > LARGEST_FILE:
+            raise TuteeError(f"{path} is larger than {format_bytes(LARGEST_FILE)}, the limit for a model")
+        return Path(path).read_bytes()
 
 
 def serialise(proto: onnx.ModelProto, metadata: Metadata) -> bytes:
@@ -33,31 +46,35 @@ def parse(content: bytes, origin: str) -> Metadata:
     properties = {entry.key: entry.value for entry in proto.metadata_props}
     version = properties.get(VERSION_KEY, "")
     if not version.isdecimal():
-        raise TuteeError(f"{origin} is not a tutee model, or is truncated: make one with tutee train or tutee onboard")
+        raise TuteeError(f"{origin} is not a tutee model, or is truncated: make one with tutee train, onboard or adopt")
     if int(version) > FORMAT_VERSION:
         raise TuteeError(f"{origin} has format version {version}, newer than {FORMAT_VERSION}: upgrade tutee")
     try:
         metadata = Metadata.model_validate_json(properties.get(METADATA_KEY, ""))
     except ValidationError as error:
         raise TuteeError(f"{origin} has damaged metadata, or is truncated: get a whole copy") from error
-    if not _is_self_contained(proto):
-        raise TuteeError(f"{origin} uses other files, subgraphs or custom operators, which a tutee model never does")
+    with located(origin):
+        require_plain(proto)
     if not _matches(proto.graph, metadata):
         raise TuteeError(f"{origin} has a graph that does not match its metadata: get a whole copy")
     return metadata
 
 
-def _is_self_contained(proto: onnx.ModelProto) -> bool:
+def require_plain(proto: onnx.ModelProto) -> None:
+    """Refuse a graph that reaches outside itself, or may never end."""
     graph = proto.graph
     attributes = [attribute for node in graph.node for attribute in node.attribute]
     tensors = [*graph.initializer, *(t for attribute in attributes for t in (attribute.t, *attribute.tensors))]
-    return not (
-        proto.functions
-        or graph.sparse_initializer
-        or any(node.domain for node in graph.node)
-        or any(a.HasField("g") or a.graphs or a.HasField("sparse_tensor") for a in attributes)
-        or any(tensor.data_location == onnx.TensorProto.EXTERNAL for tensor in tensors)
-    )
+    if len(graph.node) > MOST_NODES:
+        raise TuteeError(f"it has more than {MOST_NODES:,} nodes, which is the limit")
+    if any(tensor.data_location == onnx.TensorProto.EXTERNAL for tensor in tensors):
+        raise TuteeError("it keeps weights in other files: export it as one, without external data")
+    if custom := [node.op_type for node in graph.node if node.domain not in DOMAINS] + [
+        f.name for f in proto.functions
+    ]:
+        raise TuteeError(f"it has custom operators, such as {custom[0]}: export it with the standard ones")
+    if graph.sparse_initializer or any(a.HasField("g") or a.graphs or a.HasField("sparse_tensor") for a in attributes):
+        raise TuteeError("it has subgraphs (loops or branches) or sparse tensors: export it unrolled and dense")
 
 
 def _matches(graph: onnx.GraphProto, metadata: Metadata) -> bool:

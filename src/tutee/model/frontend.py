@@ -1,177 +1,126 @@
-"""Fixed features of a window, as an ONNX graph. Cards, training and devices all run this one graph."""
+"""What a model does to a sample before anything learns, as an ONNX graph. Cards, training and devices all run it."""
 
 import hashlib
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import TypeAlias
 
 import numpy as np
 
 from tutee.arrays import Array
+from tutee.model.features import audio, pictures, signals
+from tutee.model.features.columns import Columns
 from tutee.model.graph import Graph
 from tutee.model.metadata import INPUT
 from tutee.model.runtime import Runtime
+from tutee.progress import Progress, silent
+from tutee.samples.layout import Layout
 
 ORDER = "front.order"
-_MOST_FEATURES = 512  # Statistics grow with the square of this, and solving with its cube.
-_LONGEST_TRANSFORM = 128
-_NEIGHBOURS = 2
-_TINY = 1e-12
-_FLOOR = 1e-3  # Of a share of the variance: below it there is only noise.
-
-
-class Columns(NamedTuple):
-    tensor: str
-    size: int
-    signed: bool = False
+Orders: TypeAlias = tuple[tuple[int, ...], ...]
+"""For each modality, the order that its channels are put in first."""
 
 
 class FrontEnd:
-    """The features of samples of one shape. Get one from `front_end`."""
+    """A subclass adds its nodes to a graph, and says what they give."""
 
-    def __init__(self, shape: tuple[int, ...], parts: int | None, order: tuple[int, ...] | None) -> None:
-        self.shape, self._parts, self._order = shape, parts, order
-        graph = Graph(shape)
-        self._output, columns = self.add_to(graph)
-        self.signed = np.concatenate([np.full(group.size, group.signed) for group in columns])
+    layout: Layout
+    output: Layout
+
+    def add_to(self, graph: Graph) -> str:
+        raise NotImplementedError
+
+    def __call__(self, x: Array, progress: Progress = silent) -> Array:
+        """Float32 samples to (n, *output.shape)."""
+        name, runtime = self._running
+        return runtime.run([name], x, progress)[0]
+
+    @cached_property
+    def _running(self) -> tuple[str, Runtime]:
+        name = self.add_to(graph := Graph(self.layout.shape))
+        return name, Runtime(graph.build({name: self.output.shape}).SerializeToString())
+
+    def _modalities(self, graph: Graph) -> Iterator[tuple[Layout, str]]:
+        """Each with its tensor. Meanwhile, stored tensors are named under it."""
+        for part, (start, end) in zip(self.layout.parts, self.layout.spans, strict=False):
+            graph.scope = f"{part.name}."
+            flat = graph.node("Slice", INPUT, graph.integers(start), graph.integers(end), graph.integers(1))
+            yield part, graph.node("Reshape", flat, graph.integers(0, *part.shape))
+        graph.scope = ""
+        if not self.layout.parts:
+            yield self.layout, INPUT
+
+    def __deepcopy__(self, _: object) -> "FrontEnd":
+        return self
+
+
+class Features(FrontEnd):
+    """The fixed features that feed the prior and the `bands-` models. Get one from `front_end`."""
+
+    def __init__(self, layout: Layout, parts: int | None, orders: Orders | None) -> None:
+        self.layout, self._parts, self._orders = layout, parts, orders
+        columns = self._columns(graph := Graph(layout.shape))
+        self.sizes = [sum(group.size for group in groups) for groups in columns]
+        """For each modality."""
+        self.signed = np.concatenate([np.full(group.size, group.signed) for groups in columns for group in groups])
         """True for each feature that changes sign when a sensor is worn the other way round."""
-        self.size = len(self.signed)
-        self._proto = graph.build({self._output: (self.size,)})
-
-    def add_to(self, graph: Graph) -> tuple[str, list[Columns]]:
-        """Add the nodes, and give the name of their output and what it holds. Fewer parts give a prefix of that."""
-        signals = _Signals(graph, self.shape, self._order)
-        columns: list[Columns] = []
-        for part in PARTS[: self._parts]:
-            more = part(signals)
-            if columns and sum(group.size for group in columns + more) > _MOST_FEATURES:
-                break
-            columns += more
-        return graph.node("Concat", *(group.tensor for group in columns), axis=1), columns
-
-    @cached_property
-    def digest(self) -> str:
+        self.size, self.output = len(self.signed), Layout(shape=(len(self.signed),))
+        self.digest = hashlib.sha256(repr((layout.shape, self.size, graph.outline())).encode()).hexdigest()[:16]
         """Names these features on a card. It leaves out the tensors, whose last bits can differ between machines."""
-        nodes = [(node.op_type, *node.input) for node in self._proto.graph.node]
-        return hashlib.sha256(repr((self.shape, self.size, nodes)).encode()).hexdigest()[:16]
 
-    def __call__(self, x: Array) -> Array:
-        """Float32 samples to features, (n, size)."""
-        return self._runtime.run([self._output], x)[0]
+    def add_to(self, graph: Graph) -> str:
+        return graph.node("Concat", *(group.tensor for groups in self._columns(graph) for group in groups), axis=1)
 
-    @cached_property
-    def _runtime(self) -> Runtime:
-        return Runtime(self._proto.SerializeToString())
+    def places_in(self, full: "Features") -> Array:
+        """Where each of these features is among those of all parts: fewer parts give a prefix for each modality."""
+        starts = np.cumsum([0, *full.sizes])
+        return np.concatenate([start + np.arange(size) for start, size in zip(starts, self.sizes, strict=False)])
 
-    def __reduce__(self) -> tuple[Callable[..., "FrontEnd"], tuple[object, ...]]:
-        return front_end, (self.shape, self._parts, self._order)
+    def _columns(self, graph: Graph) -> list[list[Columns]]:
+        columns = []
+        for i, (part, x) in enumerate(self._modalities(graph)):
+            if self._orders and (order := self._orders[i]) != tuple(sorted(order)):
+                x = graph.node("Gather", x, graph.integers(*order, name=ORDER), axis=1)
+            if part.kind == "audio":
+                columns.append(audio.features(graph, x, part, self._parts))
+            elif pictures.has_colours(part):
+                columns.append(pictures.features(graph, x, part))
+            else:
+                columns.append(signals.features(graph, x, part.shape, self._parts))
+        return columns
 
-
-@lru_cache(maxsize=16)
-def front_end(shape: tuple[int, ...], parts: int | None = None, order: tuple[int, ...] | None = None) -> FrontEnd:
-    """The front end with the first so many `PARTS`, or with all. It first puts the channels in the given `order`."""
-    return FrontEnd(shape, parts, order)
-
-
-class _Signals:
-    """The channels, and the length of each three neighbouring ones, which turning a three-axis sensor keeps."""
-
-    def __init__(self, graph: Graph, shape: tuple[int, ...], order: tuple[int, ...] | None) -> None:
-        self.graph, self.channels, self.steps = graph, shape[0], math.prod(shape[1:])
-        self.count = self.channels
-        self.raw = INPUT if len(shape) == 2 else graph.node("Reshape", INPUT, graph.integers(0, self.channels, -1))
-        if order and order != tuple(sorted(order)):
-            self.raw = graph.node("Gather", self.raw, graph.integers(*order, name=ORDER), axis=1)
-        if self.channels % 3 == 0 and self.steps > 1:
-            triples = graph.node("Reshape", self.raw, graph.integers(0, -1, 3, self.steps))
-            self.raw = graph.node("Concat", self.raw, self.over_time("ReduceL2", triples), axis=1)
-            self.count += self.channels // 3
-        self.standard = ""
-        """Each signal at mean 0 and deviation 1, once `_level` has run."""
-
-    def over_time(self, reduction: str, tensor: str, keepdims: int = 0) -> str:
-        return self.graph.node(reduction, tensor, self.graph.integers(2), keepdims=keepdims)
-
-    def apply(self, operator: str, tensor: str, number: float) -> str:
-        return self.graph.node(operator, tensor, self.graph.tensor(f"number.{number:.6g}", number))
-
-    def log(self, tensor: str, floor: float) -> str:
-        return self.graph.node("Log", self.apply("Add", tensor, floor))
-
-    def flat(self, tensor: str) -> str:
-        return self.graph.node("Flatten", tensor)
+    def __reduce__(self) -> tuple[Callable[..., "Features"], tuple[object, ...]]:
+        return front_end, (self.layout, self._parts, self._orders)
 
 
-def _level(s: _Signals) -> list[Columns]:
-    """Mean, log mean absolute value and log deviation."""
-    if s.steps == 1:
-        return [Columns(s.flat(s.raw), s.count)]
-    node = s.graph.node
-    size = s.apply("Div", s.over_time("ReduceL1", s.raw, 1), s.steps)
-    mean = s.over_time("ReduceMean", s.raw, 1)
-    centred = node("Sub", s.raw, mean)
-    deviation = s.apply("Div", s.over_time("ReduceL2", centred, 1), math.sqrt(s.steps))
-    # Variation below float32's resolution of the signal is rounding.
-    deviation = node("Add", deviation, s.apply("Add", s.apply("Mul", size, 1e-5), _TINY))
-    s.standard = node("Div", centred, deviation)
-    logs = [Columns(s.flat(tensor), s.count) for tensor in (s.log(size, _TINY), node("Log", deviation))]
-    return [Columns(s.flat(mean), s.count, signed=True), *logs]
+def front_end(layout: Layout, parts: int | None = None, orders: Orders | None = None) -> Features:
+    """The features with the first so many groups for each modality, or with all."""
+    plain = not orders or all(order == tuple(sorted(order)) for order in orders)
+    return _cached(layout, parts, None if plain else orders)
 
 
-def _shape(s: _Signals) -> list[Columns]:
-    """Log mean absolute difference, skew and trend. The last two tell a movement from its reverse."""
-    if s.steps == 1:
-        return []
-    node, tensor = s.graph.node, s.graph.tensor
-    kernel = tensor("front.difference", np.tile([-1, 1], (s.count, 1, 1)) / (s.steps - 1))
-    roughness = s.log(s.over_time("ReduceL1", node("Conv", s.standard, kernel, group=s.count)), _FLOOR)
-    skew = node("Tanh", s.apply("Div", s.over_time("ReduceMean", s.apply("Pow", s.standard, 3)), 2))
-    halves = node("AveragePool", s.standard, kernel_shape=[s.steps // 2], strides=[s.steps // 2])
-    trend = s.flat(node("Slice", halves, *(s.graph.integers(*at) for at in ((0, 0), (s.channels, 1), (1, 2)))))
-    return [Columns(roughness, s.count), Columns(skew, s.count, signed=True), Columns(trend, s.channels, signed=True)]
+_cached = lru_cache(maxsize=8)(Features)
 
 
-def _correlation(s: _Signals) -> list[Columns]:
-    """Of each channel with its next two, and of its slope with them, which says who leads."""
-    pairs = [(i, j) for i in range(s.channels) for j in range(i + 1, min(i + 1 + _NEIGHBOURS, s.channels))]
-    if s.steps < 3 or not pairs:
-        return []
-    node = s.graph.node
-    near = s.graph.integers(*(i * s.count + j for i, j in pairs), name="front.pairs")
-    across = node("Transpose", s.standard, perm=[0, 2, 1])
-    together = s.apply("Div", node("MatMul", s.standard, across), s.steps)
-    kernel = s.graph.tensor("front.slope", np.tile([-1, 0, 1], (s.count, 1, 1)))
-    slopes = node("Conv", s.standard, kernel, group=s.count, pads=[1, 1])
-    lengths = s.apply("Mul", s.apply("Add", s.over_time("ReduceL2", slopes, 1), _FLOOR), math.sqrt(s.steps))
-    leading = node("Div", node("MatMul", slopes, across), lengths)
-    return [
-        Columns(node("Gather", s.flat(matrix), near, axis=1), len(pairs), signed=True) for matrix in (together, leading)
-    ]
+def stored_orders(layout: Layout, tensors: dict[str, Array]) -> Orders:
+    """The orders that a model's front end was built with."""
+    names = [f"{part.name}.{ORDER}" for part in layout.parts] or [ORDER]
+    return tuple(tuple(tensors[name].tolist()) if name in tensors else () for name in names)
 
 
-def _bands(s: _Signals) -> list[Columns]:
-    """The log share of the variance in each octave. The top band is what the others leave, by Parseval's theorem."""
-    node, tensor = s.graph.node, s.graph.tensor
-    signal, steps, shares = s.standard, s.steps, []
-    if steps < 8:
-        return []
-    power = s.apply("Div", s.over_time("ReduceSumSquare", signal, 1), steps)
-    while steps > _LONGEST_TRANSFORM:  # Halving the rate sheds the top octave, and keeps the DFT's matrix small.
-        signal, steps = node("AveragePool", signal, kernel_shape=[2], strides=[2]), steps // 2
-        rest = s.apply("Div", s.over_time("ReduceSumSquare", signal, 1), steps)
-        shares.append(node("Sub", power, rest))
-        power = rest
-    edges = [edge for edge in (2, 4, 8, 16) if edge <= steps / 3]
-    cycles = np.arange(1, edges[-1] + 1)
-    angles = 2 * np.pi * np.outer(np.arange(steps), cycles) / steps
-    spectrum = node("MatMul", signal, tensor("front.dft", np.hstack([np.cos(angles), np.sin(angles)])))
-    membership = np.tile(np.eye(len(edges))[np.searchsorted(edges, cycles)], (2, 1)) * 2 / steps**2
-    low = node("MatMul", node("Mul", spectrum, spectrum), tensor("front.octaves", membership))
-    shares += [node("Sub", power, s.over_time("ReduceSum", low, 1)), low]
-    logs = s.log(node("Relu", node("Concat", *shares, axis=2)), _FLOOR)
-    return [Columns(s.flat(logs), s.count * (len(shares) - 1 + len(edges)))]
+class Spectrograms(FrontEnd):
+    """For networks: sound becomes a log-mel spectrogram, and other modalities pass."""
 
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.output = Layout.joined(
+            Layout(shape=audio.spectrogram_shape(part), name=part.name) if part.kind == "audio" else part
+            for part in layout.modalities
+        )
 
-PARTS = (_level, _shape, _correlation, _bands)
-"""The groups of features, cheapest first."""
+    def add_to(self, graph: Graph) -> str:
+        parts = [audio.log_mel(graph, x, part) if part.kind == "audio" else x for part, x in self._modalities(graph)]
+        return graph.node("Concat", *(graph.node("Flatten", x) for x in parts), axis=1) if parts[1:] else parts[0]
+
+    def __reduce__(self) -> tuple[type["Spectrograms"], tuple[Layout]]:
+        return Spectrograms, (self.layout,)

@@ -8,6 +8,7 @@ import onnx
 from numpy.typing import ArrayLike
 from onnx import helper, numpy_helper
 
+from tutee.arrays import Array
 from tutee.model.metadata import INPUT, IR_VERSION, OPSET
 from tutee.model.tracing import upstream
 
@@ -25,17 +26,38 @@ class Graph:
         self._sample_shape = sample_shape
         self._nodes: list[onnx.NodeProto] = []
         self._tensors: dict[str, onnx.TensorProto] = {}
+        self.scope = ""
+        """Goes before the names of stored tensors."""
 
     def tensor(self, name: str, values: ArrayLike) -> str:
         """A stored float32 tensor."""
-        self._tensors[name] = numpy_helper.from_array(np.asarray(values, np.float32), name)
-        return name
+        return self._store(name, np.asarray(values, np.float32))
 
     def integers(self, *values: int, name: str | None = None) -> str:
         """Axes, a shape or indices."""
-        name = name or f"integers.{','.join(map(str, values))}"
-        self._tensors[name] = numpy_helper.from_array(np.array(values, np.int64), name)
+        return self._store(name or f"integers.{','.join(map(str, values))}", np.array(values, np.int64))
+
+    def scalar(self, value: int) -> str:
+        """An axis or an index without a dimension."""
+        return self._store(f"scalar.{value}", np.array(value, np.int64))
+
+    def _store(self, name: str, values: Array) -> str:
+        name = self.scope + name
+        self._tensors[name] = numpy_helper.from_array(values, name)
         return name
+
+    def apply(self, operator: str, tensor: str, number: float) -> str:
+        return self.node(operator, tensor, self.tensor(f"number.{number:.6g}", number))
+
+    def outline(self) -> list[tuple[str, ...]]:
+        return [(node.op_type, *node.input) for node in self._nodes]
+
+    def append(self, other: onnx.GraphProto, renamed: Mapping[str, str]) -> None:
+        """Add another graph's nodes and tensors. Its inputs are `renamed` to tensors of this one."""
+        for node in other.node:
+            node.input[:] = [renamed.get(name, name) for name in node.input]
+        self._nodes += other.node
+        self._tensors |= {tensor.name: tensor for tensor in other.initializer}
 
     def node(self, operator: str, *inputs: str, name: str | None = None, **attributes: Any) -> str:
         name = name or f"t{len(self._nodes)}"

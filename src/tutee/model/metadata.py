@@ -5,6 +5,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from tutee.records import Record
+from tutee.samples.extent import Extent
 from tutee.samples.layout import Layout
 from tutee.stats.calibration import Calibration
 from tutee.stats.classes import union
@@ -46,6 +47,8 @@ class Metadata(Record):
     """None marks a model as uncalibrated."""
     familiarity: Familiarity | None = None
     """None for a model that saw too few rows to call any sample unknown."""
+    extents: tuple[Extent, ...] = ()
+    """For each modality, the sizes of the samples that it was made from, if those are known."""
 
     @model_validator(mode="after")
     def _classes_differ(self) -> Self:

@@ -1,10 +1,11 @@
 """A classifier that takes raw units and answers with class names."""
 
 import hashlib
+import logging
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import onnx
@@ -12,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from tutee.arrays import Array
 from tutee.errors import TuteeError
-from tutee.files import PathLike, explained, write_atomically
+from tutee.files import PathLike, write_atomically
 from tutee.model import file
 from tutee.model.metadata import FEATURES, LOGITS, Metadata
 from tutee.model.runtime import Runtime
@@ -21,7 +22,9 @@ from tutee.samples.layout import Layout
 from tutee.samples.samples import Samples
 from tutee.stats.familiarity import UNKNOWN
 from tutee.stats.probabilities import softmax
-from tutee.units import format_bytes
+
+Batch: TypeAlias = ArrayLike | Mapping[str, ArrayLike] | Samples
+_FEWEST_TO_CHECK = 32
 
 
 class Model:
@@ -30,6 +33,7 @@ class Model:
     def __init__(self, content: bytes, origin: str = "the model") -> None:
         self.metadata = file.parse(content, origin)
         self.content = content
+        self._checked = False
 
     @classmethod
     def from_graph(cls, proto: onnx.ModelProto, metadata: Metadata) -> Self:
@@ -37,10 +41,7 @@ class Model:
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        with explained(f"read {path}"):
-            if Path(path).stat().st_size > file.LARGEST_FILE:
-                raise TuteeError(f"{path} is larger than {format_bytes(file.LARGEST_FILE)}, the limit for a model")
-            return cls(Path(path).read_bytes(), str(path))
+        return cls(file.read(path), str(path))
 
     def save(self, path: PathLike) -> None:
         write_atomically(Path(path), self.content)
@@ -79,27 +80,27 @@ class Model:
         """The SHA-256 of the file."""
         return hashlib.sha256(self.content).hexdigest()
 
-    def predict(self, x: ArrayLike | Samples, *, unknown: bool = False) -> list[str]:
+    def predict(self, x: Batch, *, unknown: bool = False) -> list[str]:
         """The most likely class of each sample in `x`, (n, channels, ...).
 
         With `unknown`, a sample that is far from every class gets the answer "unknown".
         """
         return self.classify(x, unknown=unknown)[0]
 
-    def predict_proba(self, x: ArrayLike | Samples) -> Array:
+    def predict_proba(self, x: Batch) -> Array:
         """Probabilities, (n, classes), calibrated if the model is."""
-        return self._probabilities(self.run([LOGITS], x)[0])
+        return self._probabilities(self._answer([LOGITS], x)[0])
 
-    def classify(self, x: ArrayLike | Samples, *, unknown: bool = False) -> tuple[list[str], Array]:
+    def classify(self, x: Batch, *, unknown: bool = False) -> tuple[list[str], Array]:
         """`predict` and `predict_proba` in one pass."""
         familiarity = self.metadata.familiarity if unknown else None
-        logits, *features = self.run([LOGITS, FEATURES] if familiarity else [LOGITS], x)
+        logits, *features = self._answer([LOGITS, FEATURES] if familiarity else [LOGITS], x)
         best, names = logits.argmax(1), (*self.metadata.classes, UNKNOWN)
         if familiarity:
             best[familiarity.strangeness(features[0]) > 1] = len(names) - 1
         return [names[i] for i in best.tolist()], self._probabilities(logits)
 
-    def strangeness(self, x: ArrayLike | Samples) -> Array:
+    def strangeness(self, x: Batch) -> Array:
         """How far each sample is from every class. Above 1 it counts as unknown."""
         if self.metadata.familiarity is None:
             raise TuteeError("the model saw too few samples to tell what is strange: make it from more")
@@ -109,20 +110,41 @@ class Model:
         calibration = self.metadata.calibration
         return softmax(logits.astype(float) / (calibration.temperature if calibration else 1))
 
-    def features(self, x: ArrayLike | Samples) -> Array:
+    def features(self, x: Batch) -> Array:
         """What the last linear layer sees, (n, features)."""
         return self.run([FEATURES], x)[0]
 
-    def run(self, outputs: Sequence[str], x: ArrayLike | Samples) -> list[Array]:
+    def run(self, outputs: Sequence[str], x: Batch) -> list[Array]:
         """The graph's named outputs."""
-        if isinstance(x, Samples):
-            return self._runtime.run(outputs, x.conformed(self.layout, "the model").values)
+        return self._runtime.run(outputs, self._values(x))
+
+    def one(self, modalities: Mapping[str, ArrayLike]) -> Array:
+        """One sample, given by modality, as the graph takes it."""
+        result: Array = self._values({name: [values] for name, values in modalities.items()})[0]  # type: ignore[misc]
+        return result
+
+    def complaint(self, x: Batch) -> str | None:
+        """Why the samples seem to be in other units than the model's, or None."""
+        parts = zip(self.metadata.extents, self.layout.split(self._values(x)), self.layout.modalities, strict=False)
+        return next(filter(None, (extent.complaint(values, layout) for extent, values, layout in parts)), None)
+
+    def _answer(self, outputs: Sequence[str], x: Batch) -> list[Array]:
+        values = self._values(x)
+        # The first call and every large one: checking each single sample would cost as much as classifying it.
+        if (not self._checked or len(values) >= _FEWEST_TO_CHECK) and (complaint := self.complaint(values)):
+            logging.getLogger("tutee").warning(complaint)
+        self._checked = True
+        return self._runtime.run(outputs, values)
+
+    def _values(self, x: Batch) -> Array:
+        if isinstance(x, Samples | Mapping):
+            return (x if isinstance(x, Samples) else Samples(x)).conformed(self.layout, "the model").values
         values = as_values(x)
         if values.shape[1:] != self.layout.shape:
             if values.shape == self.layout.shape:
                 raise TuteeError("x is a single sample, and the model takes a batch: pass x[None]")
-            self.layout.channel_order(Layout(shape=values.shape[1:]), "the model")
-        return self._runtime.run(outputs, values)
+            Samples(values).conformed(self.layout, "the model")
+        return values
 
     def graph(self) -> onnx.ModelProto:
         """A copy of the ONNX graph, free to edit."""

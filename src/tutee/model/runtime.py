@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import onnxruntime
 
-from tutee.arrays import Array
+from tutee.arrays import Array, allocate
 from tutee.errors import TuteeError
 from tutee.model.metadata import INPUT
+from tutee.progress import Progress, silent, track
 
 _VALUES_A_BATCH = 1 << 17  # Keeps a batch's activations in the processor's cache, and memory flat.
 
@@ -36,13 +36,16 @@ class Runtime:
         except Exception as error:
             raise _unrunnable(error) from error
 
-    def run(self, outputs: Sequence[str], x: Array) -> list[Array]:
+    def run(self, outputs: Sequence[str], x: Array, progress: Progress = silent) -> list[Array]:
         """The named outputs for float32 samples, however many."""
         size = max(1, _VALUES_A_BATCH // x[0].size)
         if len(x) <= size:
             return self.run_once(outputs, x)
-        batches = [self.run_once(outputs, x[start : start + size]) for start in range(0, len(x), size)]
-        return [np.concatenate(parts) for parts in zip(*batches, strict=True)]
+        results = [allocate((len(x), *part.shape[1:])) for part in self.run_once(outputs, x[:1])]
+        for start in track(range(0, len(x), size), "Computing features", progress):
+            for result, part in zip(results, self.run_once(outputs, x[start : start + size]), strict=True):
+                result[start : start + size] = part
+        return results
 
 
 def _unrunnable(error: Exception) -> TuteeError:

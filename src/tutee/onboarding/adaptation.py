@@ -28,6 +28,7 @@ _PLAINLY_APART = 60
 """A squared distance at which two clusters are different things, however far apart the classes are."""
 _NEIGHBOURS = 7
 _MOST_SEEDS = 1000
+_FEWEST_ROWS_A_CLASS = 4
 
 
 @dataclass(frozen=True)
@@ -157,7 +158,8 @@ def _with_strays(guesses: Array, start: Fit, unlabelled: Array) -> Array | None:
     rows = np.flatnonzero(unlabelled)[:_MOST_SEEDS]
     n_classes = guesses.shape[1]
     count = min(STRAYS, len(rows) // (2 * (_NEIGHBOURS + 1)))
-    if not count:
+    # With so few rows a class, any tight group would be several classes.
+    if not count or len(rows) < _FEWEST_ROWS_A_CLASS * n_classes:
         return None
     guesses = np.hstack([guesses, np.zeros((len(guesses), count))])
     scale = telling(start.posterior.basis)

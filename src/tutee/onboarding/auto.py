@@ -11,16 +11,17 @@ from tutee.model import bands
 from tutee.model.frontend import front_end
 from tutee.model.metadata import Lineage, Parent
 from tutee.onboarding import adaptation
-from tutee.onboarding.confidence import TOO_FEW_LABELS, Student, assess
+from tutee.onboarding.briefing import Briefing
+from tutee.onboarding.confidence import Student, assess, why_no_estimate
 from tutee.onboarding.fusion import Verdict
 from tutee.onboarding.panel import POOL, Panel, Scaling, standardise
-from tutee.onboarding.recipe import Outcome
+from tutee.onboarding.recipe import Curves, Outcome
 from tutee.onboarding.report import ExpertReport, PriorReport, SourceReport
 from tutee.onboarding.selection import OMEGA, Candidate, examine
 from tutee.onboarding.target import Target
 from tutee.onboarding.teacher import Teacher
 from tutee.pool.rehearsal import Rehearsal
-from tutee.pool.summary import Summary
+from tutee.samples.extent import extents
 from tutee.samples.splits import recordings
 from tutee.stats.classes import ABSENT, missing, positions
 
@@ -34,15 +35,14 @@ _CLEARLY_BETTER = 0.15
 
 
 def auto(target: Target) -> Outcome:
-    features = front_end(target.pooled.layout.shape)(target.pooled.values)
-    link = target.link
-    summary, largest = link.summary(), int(_ABOVE_AVERAGE * link.overview.model_bytes / link.overview.sources)
-    rehearsal = summary.rehearsal if summary else Rehearsal()
+    link, layout = target.link, target.samples.layout
+    front = front_end(layout, None, target.orders)
+    features, briefing = front(target.samples.values, target.progress), Briefing(target, front.sizes)
+    rehearsal, largest = briefing.rehearsal, int(_ABOVE_AVERAGE * link.overview.model_bytes / link.overview.sources)
     candidates = examine(target, link.most_similar(target.pooled, SOURCES, largest))
-    scaling, panel = _convene(target, features, summary, candidates)
+    scaling, panel = _convene(target, features, briefing, candidates)
     fit = panel.fuse(rehearsal.settings.sharing)
-    order = tuple(target.pooled.layout.channel_order(target.samples.layout, "the pool"))
-    teacher = Teacher(scaling, fit, rehearsal.settings.drift, panel.classes, target.samples.layout, order)
+    teacher = Teacher(scaling, fit, rehearsal.settings.drift, panel.classes, layout, target.orders)
     verdicts = list(zip(candidates, panel.source_verdicts, strict=True))
     used = [candidate.source for candidate, verdict in verdicts if verdict.weight >= _COUNTS]
     lineage = Lineage(made_by="auto", parents=tuple(Parent(name=s.name, digest=s.model.digest) for s in used))
@@ -54,7 +54,8 @@ def auto(target: Target) -> Outcome:
     blind = panel.vote_weight > 0.5 and (voted == true).sum() > (predicted == true).sum() + _CLEARLY_BETTER * len(true)
     student = _inject(target, teacher, panel, lineage, blind)
     held_out = "labels, by recording" if len(np.unique(panel.groups[panel.judged])) < len(true) else "labels"
-    model, estimate = assess(student, true, voted if blind else predicted, held_out, rehearsal)
+    sizes = extents(layout, target.samples.values)
+    model, estimate = assess(student, true, voted if blind else predicted, held_out, rehearsal, sizes)
     return Outcome(
         model=model,
         sources=[_explain(*pair) for pair in verdicts],
@@ -62,15 +63,20 @@ def auto(target: Target) -> Outcome:
             ExpertReport(name=name, weight=v.weight, accuracy=v.accuracy, agreement=v.agreement)
             for name, v in zip(panel.priors, panel.verdicts, strict=False)
         ],
-        prior=PriorReport(sources=summary.sources, settings=rehearsal.settings) if summary else None,
+        prior=PriorReport(sources=briefing.sources, settings=rehearsal.settings) if briefing.sources else None,
         estimate=estimate,
-        why_no_estimate=None if estimate else TOO_FEW_LABELS,
+        why_no_estimate=None if estimate else why_no_estimate(len(true), rehearsal),
+        curves=_rehearsed(rehearsal),
+        alternatives=lambda: [
+            (one.model, one.fidelity)
+            for one in (*(teacher.as_bands(name, lineage) for name in bands.names_for(layout)), student)
+        ],
         embed=lambda: scaling(features) @ fit.posterior.basis.into * adaptation.telling(fit.posterior.basis),
     )
 
 
 def _convene(
-    target: Target, features: Array, summary: Summary | None, candidates: Sequence[Candidate]
+    target: Target, features: Array, briefing: Briefing, candidates: Sequence[Candidate]
 ) -> tuple[Scaling, Panel]:
     """The experts, over the classes of the labels and of whatever in the pool proves related to the target."""
     labelled = target.samples.labelled
@@ -78,12 +84,10 @@ def _convene(
     rows = rng.permutation(
         np.r_[np.flatnonzero(labelled), rng.permutation(np.flatnonzero(~labelled))[:MOST_UNLABELLED]]
     )
-    offered = [summary.classes] if summary else [c.source.model.classes for c in candidates]
-    smoothed = summary and summary.estimate().smoothed(summary.rehearsal.settings)
+    offered = [briefing.classes] if briefing.sources else [c.source.model.classes for c in candidates]
 
     def over(classes: tuple[str, ...]) -> tuple[Scaling, Panel]:
-        pooled = smoothed.for_classes(positions(classes, summary.classes)) if summary and smoothed else None
-        scaling, pooled = standardise(features[rows].astype(float), pooled)
+        scaling, pooled = standardise(features[rows].astype(float), briefing.prior(classes))
         y = positions(target.samples.labels, classes)[rows]
         takes = recordings(target.samples)
         groups = _groups(y, None if takes is None else takes[rows])
@@ -111,28 +115,36 @@ def _groups(y: Array, takes: Array | None) -> Array:
 
 def _inject(target: Target, teacher: Teacher, panel: Panel, lineage: Lineage, blind: bool) -> Student:
     """The named student, or else the most accurate that fits. `bands-` models need neither training nor PyTorch."""
-    exact = cache(lambda name: teacher.as_bands(name, lineage))
-    name = target.architecture or (None if blind else bands.NAMES[0])
-    if target.budget and name in bands.NAMES:
-        names = [name] if target.architecture else bands.NAMES
+    exact, fixed = cache(lambda name: teacher.as_bands(name, lineage)), bands.names_for(teacher.layout)
+    name = target.architecture if target.architecture is not None or blind else fixed[0]
+    if target.budget and name in fixed:
         try:
-            name = target.budget.first_fit(names, lambda name: exact(name).model)
+            name = target.budget.first_fit(
+                [str(name)] if target.architecture else fixed, lambda name: exact(name).model
+            )
         except TuteeError:
             if target.architecture:
                 raise
             name = None
-    if name not in bands.NAMES:
+    if name not in fixed:
         from tutee.onboarding import distillation, student
 
         name = student.choose(target, teacher.classes)
-    if name in bands.NAMES:
+    if name in fixed:
         return exact(name)
-    if not blind:
-        return distillation.distil(
-            target, name, teacher.classes, panel.rows, lambda _, x: teacher.probabilities(x), True, lineage
-        )
-    answers = np.where((panel.y == ABSENT)[:, None], panel.votes, np.eye(len(panel.classes))[panel.y])
-    return distillation.distil(target, name, teacher.classes, panel.rows, lambda rows, _: answers[rows], False, lineage)
+    answers = panel.votes if blind else teacher.soften(teacher.rows)
+    # Other kinds' features cost too much to compute for every variation.
+    relabel = teacher.probabilities if teacher.layout.kind == "signal" and not blind else None
+    if relabel is None:
+        answers = np.where((panel.y == ABSENT)[:, None], answers, np.eye(len(panel.classes))[panel.y])
+    return distillation.distil(target, name, teacher.classes, panel.rows, answers, relabel, lineage)
+
+
+def _rehearsed(rehearsal: Rehearsal) -> Curves | None:
+    stages = {"none": (False, 0), "one a class": (True, 0), "all": (True, 1)}
+    line = {name: found for name, stage in stages.items() if (found := rehearsal.typical_accuracy(*stage)) is not None}
+    caption = "What labels bring the pool's own sources at a later sitting, as simulated from their cards."
+    return Curves(caption, "labels", {"accuracy": line}) if line else None
 
 
 def _explain(candidate: Candidate, verdict: Verdict) -> SourceReport:

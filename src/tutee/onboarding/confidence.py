@@ -8,12 +8,12 @@ from tutee.arrays import Array
 from tutee.model.metadata import HEAD_BIAS, HEAD_WEIGHT
 from tutee.model.model import Model
 from tutee.pool.rehearsal import Rehearsal
+from tutee.samples.extent import Extent
 from tutee.stats.calibration import Calibration, temperature_for
 from tutee.stats.intervals import Estimate, later_accuracy
 from tutee.stats.metrics import confusion
 
 FEWEST_LABELS = 8
-TOO_FEW_LABELS = f"the labels cannot support an estimate, which takes {FEWEST_LABELS}, two of them of one class"
 _TYPICAL_WITHOUT_A_POOL = 0.75
 _SUREST = 0.99
 _WITH_DRIFT = "allowing for the drift between sittings seen in the pool"
@@ -30,7 +30,7 @@ class Student:
 
 
 def assess(
-    student: Student, true: Array, predicted: Array, held_out: str, rehearsal: Rehearsal
+    student: Student, true: Array, predicted: Array, held_out: str, rehearsal: Rehearsal, extents: tuple[Extent, ...]
 ) -> tuple[Model, Estimate | None]:
     """The model, as confident as it is expected to be right, and an estimate if the labels support one.
 
@@ -52,7 +52,16 @@ def assess(
         calibration = Calibration(temperature=1, confusion=counts, held_out=held_out)
     # Drift narrows the margins by itself, so on today's rows the model may be somewhat surer than it will be right.
     confidence = _of_student((later + min(later / kept, _SUREST)) / 2, student)
-    return _as_confident_as(min(confidence, _SUREST), student).with_metadata(calibration=calibration), estimate
+    model = _as_confident_as(min(confidence, _SUREST), student)
+    return model.with_metadata(calibration=calibration, extents=extents), estimate
+
+
+def why_no_estimate(labels: int, rehearsal: Rehearsal) -> str:
+    need = "a second label of some class" if labels >= FEWEST_LABELS else f"{FEWEST_LABELS}, two of them of one class"
+    reason = f"the labels cannot support an estimate, which takes {need}"
+    if labels or (typical := rehearsal.typical_accuracy(False, 0)) is None:
+        return reason
+    return f"{reason}. With no labels, the pool's own sources get about {typical:.0%}"
 
 
 def _as_confident_as(accuracy: float, student: Student) -> Model:

@@ -1,16 +1,17 @@
 """Injecting `auto`'s knowledge into a network."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import torch
 from torch import Tensor
 
-from tutee.arrays import Array
+from tutee.arrays import Array, take_rows
 from tutee.model.metadata import Lineage
 from tutee.onboarding import student
 from tutee.onboarding.confidence import Student
 from tutee.onboarding.target import Target
-from tutee.training import loop
+from tutee.training import devices, loop
+from tutee.training.architectures import Design
 from tutee.training.augmentation import GENTLE, STRONG
 from tutee.training.conversion import export
 
@@ -19,42 +20,42 @@ BATCH_SIZE = 32
 LEARNING_RATE = 5e-3
 _BATCHES_AT_ONCE = 16
 _CHECKED_ROWS = 512
+_EPOCHS_ON_FIXED_ANSWERS = 8
 
 
 def distil(
     target: Target,
-    architecture: str,
+    design: Design,
     classes: tuple[str, ...],
     rows: Array,
-    teach: Callable[[Array, Array], Array],
-    relabels: bool,
+    answers: Array,
+    relabel: Callable[[Array], Array] | None,
     lineage: Lineage,
 ) -> Student:
-    """Train on endless variations of the target's `rows`.
+    """Train on endless variations of the target's `rows`, whose probabilities are `answers`.
 
-    `teach` gives probabilities from positions in `rows` and their varied samples. If it `relabels`, by looking at the
-    samples, they can vary more.
+    With a teacher that can `relabel` each varied sample, they can vary more.
     """
-    with loop.seeded(target.seed) as device:
-        network = student.fresh(target, classes, architecture)
-        network.to(device)
-        x = torch.from_numpy(target.samples.values[rows])
-        vary = (STRONG if relabels else GENTLE).for_signal(x)
+    with devices.seeded(target.seed, target.device) as device:
+        network, seen = student.fresh(target, classes, design, take_rows(target.samples.values, rows), device)
+        x, soft = seen.prepared, torch.from_numpy(answers).float().to(device)
+        vary = (STRONG if relabel else GENTLE).for_samples(network.prepared, x, device)
 
-        def lesson(count: int, vary: Callable[[Tensor], Tensor] = vary) -> tuple[Tensor, Tensor]:
-            picked = torch.randint(len(x), (count,))
-            varied = vary(x[picked])
-            return varied.to(device), torch.from_numpy(teach(picked.numpy(), varied.numpy())).float().to(device)
+        def relabelled(relabel: Callable[[Array], Array]) -> Iterator[tuple[Tensor, Tensor]]:
+            while True:
+                varied = vary(network.take(x, torch.randint(len(x), (BATCH_SIZE * _BATCHES_AT_ONCE,))))
+                labels = torch.from_numpy(relabel(varied.cpu().numpy())).float().to(device)
+                yield from zip(torch.split(varied, BATCH_SIZE), torch.split(labels, BATCH_SIZE), strict=True)
 
-        lessons = (lesson(BATCH_SIZE * _BATCHES_AT_ONCE) for _ in range(STEPS))
-        batches = (
-            pair
-            for v, p in lessons
-            for pair in zip(torch.split(v, BATCH_SIZE), torch.split(p, BATCH_SIZE), strict=True)
-        )
-        # Fresh variations at every step leave nothing to memorise, so dropout would only cost time.
-        loop.fit(network, batches, STEPS, LEARNING_RATE, "Distilling", target.progress, dropout=False)
-        plain, answers = lesson(_CHECKED_ROWS, lambda unchanged: unchanged)
-        logits = network.infer(plain)[1]
-    fidelity = (logits.argmax(1) == answers.argmax(1)).float().mean().item()
-    return Student(export(network, lineage, seen=x.numpy()), logits.cpu().numpy(), fidelity)
+        if relabel:  # Fresh variations at every step leave nothing to memorise, so dropout would only cost time.
+            loop.fit(network, relabelled(relabel), STEPS, LEARNING_RATE, "Distilling", target.progress, dropout=False)
+        else:
+            lessons = (
+                (network.take(x, at), soft[at]) for at in loop.batches(torch.arange(len(x), device=device), BATCH_SIZE)
+            )
+            steps = max(STEPS, _EPOCHS_ON_FIXED_ANSWERS * len(x) // BATCH_SIZE)
+            loop.fit(network, lessons, steps, LEARNING_RATE, "Distilling", target.progress, vary)
+        checked = torch.randperm(len(x))[:_CHECKED_ROWS]
+        logits = network.infer(x, checked)[1].cpu().numpy()
+        fidelity = float((logits.argmax(1) == answers[checked.numpy()].argmax(1)).mean())
+        return Student(export(network, lineage, seen=seen), logits, fidelity)

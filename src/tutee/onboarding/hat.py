@@ -10,15 +10,15 @@ import torch
 from tutee.errors import TuteeError, listing
 from tutee.model.metadata import Lineage, Parent
 from tutee.onboarding import student
-from tutee.onboarding.experts import Adapt, SourceExpert
+from tutee.onboarding.experts import Adapt, SourceExpert, runner
 from tutee.onboarding.injection import KnowledgeDictionary, Schedule, distillation_weight, train_jointly
 from tutee.onboarding.mixer import AttentionMixer, Fusion, Mixer
-from tutee.onboarding.recipe import Outcome
+from tutee.onboarding.recipe import Curves, Outcome
 from tutee.onboarding.report import Distillation, SourceReport
 from tutee.onboarding.selection import OMEGA, Candidate, examine, share_of
 from tutee.onboarding.target import Target
 from tutee.stats.classes import missing, positions
-from tutee.training import loop
+from tutee.training import devices
 from tutee.training.conversion import export
 
 AUTO_B_MARGIN = 0.02
@@ -97,19 +97,20 @@ class Hat:
             lambda accuracy: distillation_weight(accuracy, self.m, b) if self.alpha is None else self.alpha,
         )
         dictionary = KnowledgeDictionary(selective=self.dictionary)
-        with loop.seeded(target.seed) as device:
-            network = student.fresh(target, classes, architecture).to(device)
+        with devices.seeded(target.seed, target.device) as device:
+            network, seen = student.fresh(target, classes, architecture, target.samples.values, device)
             experts = [SourceExpert(candidate, classes, self.adapt) for candidate in chosen]
             mixer = self.mixer(network.head.in_features, [expert.head.in_features for expert in experts])
-            x = torch.from_numpy(target.samples.values).to(device)
             y = torch.from_numpy(positions(target.samples.labels, classes)).to(device)
-            train_jointly(network, Fusion(experts, mixer).to(device), dictionary, x, y, schedule, target.progress)
+            fusion = Fusion(experts, mixer).to(device)
+            lines = train_jointly(network, fusion, dictionary, seen.prepared, y, schedule, target.progress)
 
         parents = tuple(Parent(name=c.source.name, digest=c.source.model.digest) for c in chosen)
         weights = dictionary.weights.mean(0).tolist()
         return Outcome(
-            model=export(network, Lineage(made_by="hat", parents=parents), seen=target.samples.values),
+            model=export(network, Lineage(made_by="hat", parents=parents), seen=seen),
             sources=[self._explain(*pair, rank, len(ranked), weights) for rank, pair in enumerate(ranked)],
+            curves=Curves("Accuracy on the labels that they train on.", "epoch", lines),
             why_no_estimate="HaT trains on every label, which leaves none to estimate from",
             distillation=Distillation(
                 mixer_accuracy=dictionary.accuracy,
@@ -123,8 +124,12 @@ class Hat:
         """The fetched sources with their scores, the best first."""
         count = max(self.n_p, share_of(target.link.overview.sources, self.eta))
         fetched = self.coarse(target, count) if self.coarse else target.link.most_similar(target.pooled, count)
+        if not fetched:
+            raise TuteeError("every source needs a modality that the samples lack: add it, or use auto")
         score = self.score or (lambda candidate: candidate.centroid_similarity(self.omega) * candidate.accuracy)
-        return sorted(((c, float(score(c))) for c in examine(target, fetched)), key=lambda pair: -pair[1])
+        return sorted(
+            ((c, float(score(c))) for c in examine(target, fetched, runner(target.device))), key=lambda pair: -pair[1]
+        )
 
     def _explain(self, candidate: Candidate, score: float, rank: int, count: int, weights: list[float]) -> SourceReport:
         chosen = rank < len(weights)

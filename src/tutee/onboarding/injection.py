@@ -66,22 +66,23 @@ def train_jointly(
     y: Tensor,
     schedule: Schedule,
     progress: Progress,
-) -> None:
-    """Algorithm 1. `y` holds class numbers, and ABSENT for the unlabelled rows."""
+) -> dict[str, dict[int, float]]:
+    """Algorithm 1. `y` holds class numbers, and ABSENT for the unlabelled rows. Gives accuracies by epoch."""
+    curves: dict[str, dict[int, float]] = {"mixer": {}, "network": {}}
     everything = torch.arange(len(y), device=y.device)
     labelled, unlabelled = everything[y != ABSENT], everything[y == ABSENT]
     sampled = len(unlabelled)
     if schedule.unlabelled_ratio is not None:
         sampled = min(sampled, max(FEWEST_UNLABELLED, round(schedule.unlabelled_ratio * len(labelled))))
     steps = schedule.epochs * math.ceil(len(labelled) / BATCH_SIZE)
-    vary = GENTLE.for_signal(x) if schedule.augment else lambda batch: batch
-    student = loop.Descent(network.parameters(), schedule.learning_rate, steps)
+    vary = GENTLE.for_samples(network.prepared, x, network.device) if schedule.augment else lambda batch: batch
+    student = loop.Descent(network.groups(), schedule.learning_rate, steps)
     adaptable = [parameter for parameter in fusion.parameters() if parameter.requires_grad]
-    teacher = loop.Descent(adaptable, schedule.mixer_learning_rate) if adaptable else None
+    teacher = loop.Descent([{"params": adaptable, "pace": 1}], schedule.mixer_learning_rate) if adaptable else None
 
     @torch.no_grad()
     def fuse(rows: Tensor) -> tuple[Tensor, Tensor]:
-        fused: tuple[Tensor, Tensor] = fusion(rows, network.infer(x[rows])[0])
+        fused: tuple[Tensor, Tensor] = fusion(rows, network.infer(x, rows)[0])
         return fused
 
     network.train()
@@ -91,11 +92,14 @@ def train_jointly(
         batches = loop.epoch(labelled, BATCH_SIZE)
         drawn = unlabelled[torch.randperm(len(unlabelled))[: sampled if alpha else 0]]
         for rows, others in zip(batches, drawn.tensor_split(len(batches)), strict=True):
-            features, logits = network(vary(x[torch.cat([rows, others])]))
+            features, logits = network(vary(network.take(x, torch.cat([rows, others]))))
             if teacher and mixer_learns:
                 teacher.step(functional.nll_loss(fusion(rows, features[: len(rows)].detach())[0], y[rows]))
             student.step(adaptive_loss(logits, y[rows], dictionary.soft_labels[others] if alpha else logits[:0], alpha))
         if mixer_learns:
             accuracy = (fuse(labelled)[0].argmax(1) == y[labelled]).float().mean().item()
             dictionary.offer(accuracy, lambda: fuse(everything))
+            curves["mixer"][epoch + 1] = accuracy
+        curves["network"][epoch + 1] = (logits[: len(rows)].argmax(1) == y[rows]).float().mean().item()
     network.eval()
+    return curves

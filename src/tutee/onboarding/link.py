@@ -1,11 +1,14 @@
 """A target's connection to a pool, which counts every byte that would cross a network."""
 
+from collections.abc import Mapping
+
 from tutee.errors import TuteeError
 from tutee.model.frontend import front_end
 from tutee.pool.messages import Overview, Query, Source
 from tutee.pool.pool import Pool
 from tutee.pool.summary import Summary
 from tutee.records import Record
+from tutee.samples.layout import Layout
 from tutee.samples.samples import Samples
 from tutee.stats.moments import moments
 
@@ -17,17 +20,17 @@ class Link:
         self.overview: Overview = pool.overview()
         self._count(self.overview)
 
-    def most_similar(self, samples: Samples, count: int, largest: int | None = None) -> dict[str, float]:
-        """The `count` sources whose moments are most like those of the samples, with their similarity."""
-        query = Query(moments=moments(samples.windows), count=count, largest=largest)
-        ranking = self._pool.rank(query)
+    def most_similar(self, parts: Mapping[str, Samples], count: int, largest: int | None = None) -> dict[str, float]:
+        """The `count` sources whose moments are most like those of these modalities, with their similarity."""
+        own = {part.layout.name: moments(part.windows) for part in parts.values()}
+        ranking = self._pool.rank(query := Query(moments=own, count=count, largest=largest))
         self._count(query, ranking)
         return ranking.similarities
 
-    def summary(self) -> Summary | None:
-        if summary := self._pool.summary():
+    def summary(self, modality: Layout) -> Summary | None:
+        if summary := self._pool.summary(modality.name):
             self._count(summary)
-            if summary.front_end != front_end(self.overview.layout.shape).digest:
+            if summary.front_end != front_end(modality).digest:
                 raise TuteeError("the pool's cards hold the features of another version of tutee: upgrade tutee")
         return summary
 

@@ -1,18 +1,18 @@
 """The main job: from a pool and a new domain's samples to that domain's own model."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from numbers import Integral
+from typing import TYPE_CHECKING
 
-from tutee.arrays import Array
 from tutee.errors import TuteeError, listing
 from tutee.model.cost import measure
 from tutee.model.model import Model
 from tutee.onboarding.auto import auto
 from tutee.onboarding.budget import Budget
 from tutee.onboarding.link import Link
-from tutee.onboarding.recipe import Recipe
+from tutee.onboarding.recipe import Curves, Outcome, Recipe
 from tutee.onboarding.report import Report
 from tutee.onboarding.suggestions import suggest
 from tutee.onboarding.target import Target
@@ -22,19 +22,30 @@ from tutee.samples.checks import as_seed
 from tutee.samples.samples import Samples, require_samples
 from tutee.stats.classes import missing, union
 
+if TYPE_CHECKING:
+    from tutee.training.architectures import Design
+
 
 @dataclass(frozen=True)
 class Result:
     model: Model
     report: Report
     _target: Samples = field(repr=False)
-    _embed: Callable[[], Array] | None = field(repr=False)
+    _outcome: Outcome = field(repr=False)
+
+    @property
+    def curves(self) -> Curves | None:
+        return self._outcome.curves
+
+    def alternatives(self) -> dict[str, tuple[int, float]]:
+        """By architecture, the memory that it takes and how often it gives the fused experts' answer."""
+        return {m.architecture: (measure(m).memory_bytes, share) for m, share in self._outcome.alternatives()}
 
     def suggest(self, n: int) -> list[int]:
         """The row numbers of up to `n` unlabelled samples that are most worth labelling, the best first."""
         if not isinstance(n, Integral) or n < 0:
             raise TuteeError(f"the number of suggestions must be a whole number from 0, not {n!r}")
-        points = self._embed() if self._embed else self.model.features(self._target)
+        points = self._outcome.embed() if self._outcome.embed else self.model.features(self._target)
         doubt = 1 - self.model.predict_proba(self._target).max(1)
         return suggest(points, doubt, self._target.labelled, n)
 
@@ -45,10 +56,11 @@ def onboard(
     *,
     budget: Budget | None = None,
     recipe: str | Recipe = "auto",
-    architecture: str | None = None,
+    architecture: "Design | None" = None,
     classes: Iterable[str] | None = None,
     seed: int = 0,
     same_units: bool = False,
+    device: str = "auto",
     progress: Progress = silent,
 ) -> Result:
     """A model for the samples' domain. Only their moments are sent to the pool.
@@ -65,10 +77,10 @@ def onboard(
     start = time.perf_counter()
     link = Link(pool)
     pooled = link.overview.admit(samples, same_units)
-    samples = samples.conformed(samples.layout.completed_by(pooled.layout), "the pool")
-    architecture = architecture and str(architecture).strip().lower()
+    samples = samples.completed_by(link.overview.layout)
+    architecture = architecture.strip().lower() if isinstance(architecture, str) else architecture
     named = None if classes is None else _named_classes(classes, samples)
-    outcome = make(Target(link, samples, pooled, named, architecture, budget, as_seed(seed), progress))
+    outcome = make(Target(link, samples, pooled, named, architecture, budget, as_seed(seed), progress, device))
     model, labelled = outcome.model, int(samples.labelled.sum())
     report = Report(
         recipe=model.metadata.lineage.made_by,
@@ -88,7 +100,7 @@ def onboard(
         cost=measure(model),
         seconds=time.perf_counter() - start,
     )
-    return Result(model, report, samples, outcome.embed)
+    return Result(model, report, samples, outcome)
 
 
 def recipe_named(name: str) -> Recipe:

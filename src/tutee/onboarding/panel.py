@@ -50,9 +50,11 @@ def standardise(features: Array, pooled: Prior | None) -> tuple[Scaling, Prior |
     scaling = Scaling(keep, offset, 1 / np.sqrt(np.where(silent, own, pooled.variance[keep])))
     prior = pooled.transformed(keep, offset, scaling.gain)
     unsure = np.diag(silent / 2)
-    return scaling, replace(
-        prior, means=prior.means * ~silent, rows=prior.rows + unsure, specific=prior.specific + unsure
-    )
+    prior = replace(prior, means=prior.means * ~silent, rows=prior.rows + unsure, specific=prior.specific + unsure)
+    # A feature can lie further off than in any source. Unless that may be the person, a few labels make it a class.
+    shift = scaling(features).mean(0) - prior.means.mean(0)
+    unexplained = np.maximum(shift**2 - np.diag(prior.person + prior.between), 0)
+    return scaling, replace(prior, person=prior.person + np.diag(unexplained))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """What a recipe is: a function from a target to its model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -9,6 +9,15 @@ from tutee.model.model import Model
 from tutee.onboarding.report import Distillation, ExpertReport, PriorReport, SourceReport
 from tutee.onboarding.target import Target
 from tutee.stats.intervals import Estimate
+
+
+@dataclass(frozen=True)
+class Curves:
+    """Accuracies as a recipe goes on, or as labels are added."""
+
+    caption: str
+    across: str
+    lines: Mapping[str, Mapping[str, float] | Mapping[int, float]]
 
 
 @dataclass(frozen=True)
@@ -22,6 +31,9 @@ class Outcome:
     why_no_estimate: str | None = None
     embed: Callable[[], Array] | None = None
     """The target's rows in a space where near means alike, if the recipe has a better one than the model's."""
+    curves: Curves | None = None
+    alternatives: Callable[[], Sequence[tuple[Model, float]]] = tuple
+    """Models of several sizes, each with how often it gives the fused answer."""
 
 
 Recipe: TypeAlias = Callable[[Target], Outcome]

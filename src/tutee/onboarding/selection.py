@@ -1,13 +1,14 @@
 """HaT's second stage of selection: judging the fetched sources on the target's own samples (section 4.2)."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from tutee.arrays import Array
 from tutee.model.metadata import FEATURES, LOGITS
+from tutee.model.model import Model
 from tutee.onboarding.target import Target
 from tutee.pool.messages import Source
 from tutee.progress import track
@@ -27,6 +28,7 @@ class Candidate:
     similarity: float
     """Of the moments."""
     samples: Samples
+    """As the source's model takes them."""
     features: Array
     """(n, features), computed once."""
     logits: Array
@@ -60,11 +62,23 @@ def confident_centroids(features: Array, logits: Array, omega: float) -> dict[in
     return {int(c): features[predicted == c].mean(0) for c in np.unique(predicted[confident])}
 
 
-def examine(target: Target, similarities: dict[str, float]) -> Sequence[Candidate]:
-    """Fetch the named sources and run each on all of the target's samples."""
+def on_the_processor(model: Model, samples: Samples) -> Sequence[Array]:
+    return model.run([FEATURES, LOGITS], samples)
+
+
+def examine(
+    target: Target, similarities: dict[str, float], run: Callable[[Model, Samples], Sequence[Array]] = on_the_processor
+) -> Sequence[Candidate]:
+    """Fetch the named sources and `run` each on all of the target's samples, for features and logits."""
     candidates = []
     for name in track(list(similarities), "Trying sources", target.progress):
         source = target.link.fetch(name)
-        features, logits = source.model.run([FEATURES, LOGITS], target.pooled)
-        candidates.append(Candidate(source, similarities[name], target.pooled, features, logits))
+        samples = _for_source(target, source)
+        candidates.append(Candidate(source, similarities[name], samples, *run(source.model, samples)))
     return candidates
+
+
+def _for_source(target: Target, source: Source) -> Samples:
+    """A model that states no channel names takes them in the pool's order."""
+    parts = [part for part in target.pooled.values() if part.layout.name in source.card.moments]
+    return Samples.joined(parts).conformed(source.model.layout, f"the source {source.name}")

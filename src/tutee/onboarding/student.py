@@ -1,30 +1,41 @@
 """A fresh PyTorch network for the target, within its budget."""
 
+import torch
+
+from tutee.arrays import Array
 from tutee.model.metadata import Lineage
 from tutee.model.model import Model
 from tutee.onboarding.target import Target
-from tutee.training import architectures, loop
-from tutee.training.conversion import export
+from tutee.training import architectures, devices
+from tutee.training.architectures import Design
+from tutee.training.conversion import Seen, export
 from tutee.training.network import Network
 
 
-def draft(target: Target, classes: tuple[str, ...], architecture: str) -> Model:
+def draft(target: Target, classes: tuple[str, ...], design: Design) -> Model:
     """An untrained model, for measuring."""
-    with loop.seeded(0):
-        return export(architectures.build(architecture, target.samples.layout, classes), Lineage(made_by="draft"))
+    with devices.seeded(0):
+        return export(architectures.build(design, target.samples.layout, classes), Lineage(made_by="draft"))
 
 
-def choose(target: Target, classes: tuple[str, ...]) -> str:
-    """The named architecture, or else the first that fits the budget, or else the default."""
+def choose(target: Target, classes: tuple[str, ...]) -> Design:
+    """The given architecture, or else the first that fits the budget, or else the default."""
     layout = target.samples.layout
-    name = architectures.resolve(target.architecture, layout)
+    design = architectures.resolve(target.architecture, layout)
     if target.budget is None:
-        return name
-    candidates = [name] if target.architecture else architectures.suitable(layout)
-    return target.budget.first_fit(candidates, lambda name: draft(target, classes, name))
+        return design
+    if target.architecture is None:
+        return target.budget.first_fit(architectures.suitable(layout), lambda name: draft(target, classes, name))
+    target.budget.first_fit(
+        [design if isinstance(design, str) else "the module"], lambda _: draft(target, classes, design)
+    )
+    return design
 
 
-def fresh(target: Target, classes: tuple[str, ...], architecture: str) -> Network:
-    network = architectures.build(architecture, target.samples.layout, classes)
-    network.fit_scaling(target.samples.values)
-    return network
+def fresh(
+    target: Target, classes: tuple[str, ...], design: Design, x: Array, device: torch.device
+) -> tuple[Network, Seen]:
+    """A network on the device, scaled for the samples `x`, and those as it takes them."""
+    network = architectures.build(design, target.samples.layout, classes, published=True)
+    network.fit_scaling(prepared := network.prepare(x, target.progress))
+    return network.to(device), Seen(x, devices.placed(prepared, device))

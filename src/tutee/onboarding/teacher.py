@@ -7,7 +7,7 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.model import bands
-from tutee.model.frontend import front_end
+from tutee.model.frontend import Orders, front_end
 from tutee.model.metadata import Lineage, Metadata
 from tutee.model.model import Model
 from tutee.onboarding.adaptation import Fit
@@ -34,8 +34,7 @@ class Teacher:
     drift: float
     classes: tuple[str, ...]
     layout: Layout
-    order: tuple[int, ...]
-    """Takes the channels of `layout` to the pool's order."""
+    orders: Orders
 
     @cached_property
     def discriminant(self) -> Discriminant:
@@ -45,7 +44,7 @@ class Teacher:
         """
         posterior, scaling = self.fit.posterior, self.scaling
         plain = posterior.discriminant(self.fit.rows, self.drift).mapped(posterior.basis.back)
-        signed = front_end(self.layout.shape).signed[scaling.keep]
+        signed = front_end(self.layout, None, self.orders).signed[scaling.keep]
         flips = np.diag(signed * ((plain.means + scaling.offset * scaling.gain) ** 2).mean(0))
         # Rows that the means were fitted to can be told apart by noise alone, so fresh ones are drawn too.
         fresh = (
@@ -80,14 +79,17 @@ class Teacher:
         return result
 
     def probabilities(self, x: Array) -> Array:
-        """Soft labels for samples in the target's channel order, softened so that a student also learns near misses."""
-        features = front_end(self.layout.shape, None, self.order)(x)
-        return softmax(self.discriminant.logits(self.scaling(features)) / _SOFTENING)
+        """Soft labels for samples in the target's channel order."""
+        return self.soften(self.scaling(front_end(self.layout, None, self.orders)(x)))
+
+    def soften(self, rows: Array) -> Array:
+        """Probabilities for scaled features, softened so that a student also learns near misses."""
+        return softmax(self.discriminant.logits(rows) / _SOFTENING)
 
     def as_bands(self, architecture: str, lineage: Lineage) -> Student:
         """The same classes over the architecture's features. A Gaussian's marginal is exact, so nothing is trained."""
-        front = bands.front_end_of(architecture, self.layout.shape, self.order)
-        place = self.scaling.keep[:, None] == np.arange(front.size)
+        front = bands.front_end_of(architecture, self.layout, self.orders)
+        place = self.scaling.keep[:, None] == front.places_in(front_end(self.layout, None, self.orders))
         offset, gain = self.scaling.offset @ place, self.scaling.gain @ place
         marginal = self.discriminant.mapped(place.astype(float))
         classes = Discriminant(marginal.means, marginal.covariance + np.diag(gain == 0))

@@ -1,5 +1,6 @@
 """What a source tells others about its data: aggregates, never samples."""
 
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -21,34 +22,36 @@ MOST_CHANNELS = 512
 class Card(Record):
     layout: Layout
     rows: int
-    moments: ArrayField
-    """(4, channels)."""
+    moments: dict[str, ArrayField]
+    """For each modality, (4, channels)."""
     classes: tuple[str, ...]
     """The classes that have enough rows to be described."""
     centroids: ArrayField
     """The mean of the model's features in each class, (classes, features)."""
-    scale: Scale
+    scales: dict[str, Scale]
 
     @classmethod
-    def of(cls, model: Model, samples: Samples) -> Self:
-        """The card of samples that fit the model."""
+    def of(cls, model: Model, samples: Samples, parts: Sequence[Samples] = ()) -> Self:
+        """The card of samples that fit the model. `parts` are their modalities as the pool names and orders them."""
+        parts = parts or samples.modalities
         if len(samples) < FEWEST_ROWS:
             raise TuteeError(f"a card needs at least {FEWEST_ROWS} samples to hide each one, not {len(samples)}")
-        if (channels := samples.layout.shape[0]) > MOST_CHANNELS:
+        if (channels := max(part.layout.shape[0] for part in parts)) > MOST_CHANNELS:
             raise TuteeError(f"a pool takes up to {MOST_CHANNELS} channels, not {channels}: is the channel axis first?")
         if unknown := missing(samples.classes, model.classes):
             raise TuteeError(f"the model does not know the classes {listing(unknown)}: add it with its own samples")
-        samples = _safe_to_describe(samples)
+        safe = _safe_to_describe(samples)
+        samples, parts = samples[safe], [part[safe] for part in parts]
         by_class = rows_by_class(samples, FEWEST_ROWS)
         features = model.features(samples)
         centroids = np.array([features[rows].mean(0) for rows in by_class.values()], np.float32)
         return cls(
-            layout=samples.layout,
+            layout=Layout.joined(part.layout for part in parts),
             rows=len(samples),
-            moments=moments(samples.windows),
+            moments={part.layout.name: moments(part.windows) for part in parts},
             classes=tuple(by_class),
             centroids=centroids.reshape(len(by_class), features.shape[1]),
-            scale=Scale.of(samples.windows, by_class),
+            scales={part.layout.name: Scale.of(part.windows, by_class) for part in parts},
         )
 
 
@@ -58,7 +61,8 @@ def rows_by_class(samples: Samples, fewest: int = 1) -> dict[str, Array]:
     return {name: rows for c, name in enumerate(classes) if len(rows := np.flatnonzero(y == c)) >= fewest}
 
 
-def _safe_to_describe(samples: Samples) -> Samples:
+def _safe_to_describe(samples: Samples) -> Array:
     """Drop a remainder of one or two rows: the totals minus the described classes would give it away."""
     described = positions(samples.labels, list(rows_by_class(samples, FEWEST_ROWS))) != ABSENT
-    return samples[described] if 0 < np.sum(~described) < FEWEST_ROWS else samples
+    result: Array = described | (np.sum(~described) >= FEWEST_ROWS)
+    return result

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
+from tutee.errors import TuteeError
 from tutee.model.model import Model
 from tutee.pool.card import Card, rows_by_class
 from tutee.pool.scale import Scale
 from tutee.records import ArrayField, Record
-from tutee.samples.layout import Layout
+from tutee.samples.layout import UNNAMED, Layout
 from tutee.samples.samples import Samples
 from tutee.stats.classes import union
 
@@ -30,35 +31,59 @@ class Overview(Record):
     model_bytes: int
     layout: Layout
     classes: tuple[str, ...]
-    scale: Scale
+    scales: dict[str, Scale]
 
     @classmethod
     def of(cls, entry: Entry, card: Card) -> "Overview":
         return cls(
-            sources=1, model_bytes=entry.model_bytes, layout=card.layout, classes=entry.classes, scale=card.scale
+            sources=1, model_bytes=entry.model_bytes, layout=card.layout, classes=entry.classes, scales=card.scales
         )
 
     def __add__(self, other: "Overview") -> "Overview":
+        added = [part for part in other.layout.modalities if part.name not in self.scales]
+        both = {name: scale + other.scales[name] for name, scale in self.scales.items() if name in other.scales}
         return Overview(
             sources=self.sources + other.sources,
             model_bytes=self.model_bytes + other.model_bytes,
-            layout=self.layout.completed_by(other.layout),
+            layout=Layout.joined([*self.layout.completed_by(other.layout).modalities, *added]),
             classes=union(self.classes, other.classes),
-            scale=self.scale + other.scale,
+            scales=self.scales | other.scales | both,
         )
 
-    def admit(self, samples: Samples, same_units: bool) -> Samples:
-        """A target's samples in the pool's channel order, or an error that says why they do not belong."""
-        samples = samples.conformed(self.layout, "the pool")
-        if not same_units:
-            Scale.of(samples.windows, rows_by_class(samples)).check(self.scale, self.layout)
-        return samples
+    def shared(self, samples: Samples) -> dict[str, Samples]:
+        """By the samples' name for it, each modality that the pool has too, under the pool's name and channel order."""
+        shared = samples.shared_with(self.layout, "the pool")
+        kinds = {part.name: part.kind for part in self.layout.modalities}
+        if any(part.layout.kind != kinds[part.layout.name] for part in shared.values()):
+            raise TuteeError("the samples are sound by their rate, and the pool's state none: give its sources a rate")
+        return shared
+
+    def admit(self, samples: Samples, same_units: bool) -> dict[str, Samples]:
+        """What a target shares with the pool, or an error that says why it does not belong."""
+        if not (shared := self.shared(samples)):
+            raise TuteeError(f"the pool has {self._names}, and the samples have {samples.layout}: name them alike")
+        for part in () if same_units else shared.values():
+            Scale.of(part.windows, rows_by_class(part)).check(self.scales[part.layout.name], part.layout)
+        return shared
+
+    def parts_of_source(self, samples: Samples) -> list[Samples]:
+        """A source may bring new modalities, if they and the pool's have names."""
+        shared = self.shared(samples)
+        new = [part for part in samples.modalities if part.layout.name not in shared]
+        if new and UNNAMED in (new[0].layout.name, *self.scales):
+            raise TuteeError(f"the pool has {self._names}, and the source has {samples.layout}: name every modality")
+        return [*shared.values(), *new]
+
+    @property
+    def _names(self) -> str:
+        return " and ".join(f"{part.name} {part}" for part in self.layout.modalities)
 
 
 class Query(Record):
     """A target asks for the `count` sources whose moments are most like its own."""
 
-    moments: ArrayField
+    moments: dict[str, ArrayField]
+    """By modality. A source that needs any other is left out."""
     count: int
     largest: int | None = None
     """The most bytes that a model may have."""

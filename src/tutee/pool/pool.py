@@ -17,6 +17,7 @@ from tutee.pool.statistics import Statistics
 from tutee.pool.store import Store
 from tutee.pool.summary import Summary
 from tutee.progress import Progress, silent, track
+from tutee.samples.layout import UNNAMED, Layout
 from tutee.samples.samples import Samples, require_samples
 from tutee.stats.moments import coarse_similarity
 
@@ -43,10 +44,7 @@ class Pool:
 
         `same_units` vouches for samples whose scale is far from the pool's.
         """
-        if not isinstance(name, str) or not _NAME.fullmatch(name) or ".." in name:
-            raise TuteeError(
-                f"{name!r} cannot name a source: use up to 100 letters, digits, spaces and _.@+-, and not a path"
-            )
+        check_name(name)
         if not isinstance(model, Model):
             raise TuteeError(f"expected a tutee.Model, not {type(model).__name__}: load a file with tutee.Model.load")
         require_samples(samples)
@@ -57,9 +55,10 @@ class Pool:
         while True:
             with self._store.index() as index:
                 before = ledger.read(index, Overview)
-            pooled = samples.conformed(before.layout, "the pool") if before else samples
-            source = Source(name, model, Card.of(model, pooled))
-            if self._insert(source, Statistics.of(pooled) if source.card.classes else None, same_units):
+            parts = before.parts_of_source(samples) if before else samples.modalities
+            source = Source(name, model, Card.of(model, samples, parts))
+            statistics = {part.layout.name: Statistics.of(part) for part in parts if source.card.classes}
+            if self._insert(source, statistics, before.layout if before else None, same_units):
                 return source.entry()
 
     def remove(self, name: str) -> None:
@@ -80,28 +79,37 @@ class Pool:
         with self._store.index() as index:
             return self._source(index, name)
 
+    @property
+    def layout(self) -> Layout:
+        """What its sources' samples look like."""
+        return self.overview().layout
+
     def overview(self) -> Overview:
         with self._store.index() as index:
             if overview := ledger.read(index, Overview):
                 return overview
         raise TuteeError(f"the pool {self.folder} is empty: add a source with tutee pool add")
 
-    def summary(self) -> Summary | None:
-        """The prior, or None if no source has a class of three rows to describe."""
+    def summary(self, modality: str = UNNAMED) -> Summary | None:
+        """The prior for a modality, or None if no source has a class of three rows to describe."""
         with self._store.index() as index:
-            return ledger.read(index, Summary)
+            return ledger.read(index, Summary, modality)
 
     def rank(self, query: Query) -> Ranking:
         """Coarse selection, done where the cards are so that they need not travel."""
+        select = """SELECT name, modalities, moments FROM sources JOIN parts ON source = id
+            WHERE modality = ? AND model_bytes <= coalesce(?, model_bytes)"""
+        scores: dict[tuple[str, int], list[float]] = {}
         with self._store.index() as index:
-            select = (
-                "SELECT name, moments FROM sources WHERE model_bytes <= coalesce(?, model_bytes) ORDER BY folded_name"
-            )
-            rows = index.execute(select, [query.largest]).fetchall()
-        moments = np.frombuffer(b"".join(row[1] for row in rows), "<f8").reshape(len(rows), *query.moments.shape)
-        scores = coarse_similarity(moments, query.moments)
-        best = np.argsort(-scores, kind="stable")[: query.count]
-        return Ranking(similarities={rows[i][0]: float(scores[i]) for i in best})
+            for modality, own in query.moments.items():
+                rows = index.execute(select, [modality, query.largest]).fetchall()
+                moments = np.frombuffer(b"".join(row[2] for row in rows), "<f8").reshape(len(rows), *own.shape)
+                for row, score in zip(rows, coarse_similarity(moments, own).tolist(), strict=True):
+                    scores.setdefault(row[:2], []).append(score)
+        usable = [(name, sum(found) / count) for (name, count), found in scores.items() if len(found) == count]
+        return Ranking(
+            similarities=dict(sorted(usable, key=lambda pair: (-pair[1], pair[0].casefold()))[: query.count])
+        )
 
     def verify(self, progress: Progress = silent) -> list[str]:
         """What is wrong with the pool, a line each. A sound pool gives an empty list."""
@@ -109,7 +117,9 @@ class Pool:
             problems = [
                 f"the index is damaged: {row}" for (row,) in index.execute("PRAGMA integrity_check") if row != "ok"
             ]
-            sources = index.execute("SELECT name, statistics FROM sources").fetchall()
+            sources = index.execute(
+                "SELECT name, statistics FROM sources JOIN parts ON source = id ORDER BY id"
+            ).fetchall()
             for name, statistics in track(sources, "Verifying", progress):
                 try:
                     self._source(index, name)
@@ -119,7 +129,7 @@ class Pool:
                     problems.append(str(error))
             if not problems and not ledger.adds_up(index, self._store):
                 problems.append("the pool's totals do not match its cards: removing any source rebuilds them")
-        return problems
+        return list(dict.fromkeys(problems))
 
     def __len__(self) -> int:
         with self._store.index() as index:
@@ -132,29 +142,34 @@ class Pool:
     def __repr__(self) -> str:
         return f"Pool({str(self.folder)!r})"
 
-    def _insert(self, source: Source, statistics: Statistics | None, same_units: bool) -> bool:
-        """False, with nothing stored, if the card's channels are not in the pool's order."""
+    def _insert(
+        self, source: Source, statistics: dict[str, Statistics], known: Layout | None, same_units: bool
+    ) -> bool:
+        """False, with nothing stored, if the pool's layout is no longer the `known` one that the card was made for."""
         card, entry = source.card, source.entry()
         with self._store.index(write=True) as index:
             if _has(index, source.name):
                 raise TuteeError(f"the name {source.name!r} is already taken: pick another, or remove that source")
             if before := ledger.read(index, Overview):
-                order = before.layout.channel_order(card.layout, "the pool")
-                if order != sorted(order):
+                if before.layout != known:
                     return False
-                if not same_units:
-                    card.scale.check(before.scale, before.layout)
+                for part in card.layout.modalities:
+                    if part.name in before.scales and not same_units:
+                        card.scales[part.name].check(before.scales[part.name], part)
             row = {
                 "name": source.name,
                 "folded_name": source.name.casefold(),
                 "model_bytes": entry.model_bytes,
+                "modalities": len(card.moments),
                 "model": self._store.put(source.model.content),
                 "card": self._store.put(card.to_bytes()),
-                "statistics": statistics and self._store.put(statistics.to_bytes()),
                 "entry": entry.to_bytes(),
-                "moments": card.moments.astype("<f8").tobytes(),
             }
-            index.execute(f"INSERT INTO sources ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)
+            number = index.execute(f"INSERT INTO sources ({', '.join(row)}) VALUES (:{', :'.join(row)})", row).lastrowid
+            for name, moments in card.moments.items():
+                stored = self._store.put(statistics[name].to_bytes()) if statistics else None
+                values = [name, number, moments.astype("<f8").tobytes(), stored]
+                index.execute("INSERT INTO parts VALUES (?, ?, ?, ?)", values)
             ledger.enter(index, self._store, Overview.of(entry, card), statistics)
         return True
 
@@ -169,6 +184,13 @@ class Pool:
 
     def _no_source(self, name: str) -> TuteeError:
         return TuteeError(f"the pool {self.folder} has no source named {name!r}: see tutee pool list")
+
+
+def check_name(name: str) -> None:
+    if not isinstance(name, str) or not _NAME.fullmatch(name) or ".." in name:
+        raise TuteeError(
+            f"{name!r} cannot name a source: use up to 100 letters, digits, spaces and _.@+-, and not a path"
+        )
 
 
 def _has(index: sqlite3.Connection, name: str) -> bool:

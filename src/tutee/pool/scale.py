@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from tutee.arrays import Array
+from tutee.arrays import Array, thinned
 from tutee.errors import TuteeError, listing
 from tutee.records import ArrayField, Record
 from tutee.samples.layout import Layout
@@ -45,8 +45,8 @@ class Scale(Record):
 
     @classmethod
     def of(cls, windows: Array, rows_by_class: dict[str, Array]) -> Self:
-        by_class = {key(name): Level.of(windows[rows]) for name, rows in rows_by_class.items()}
-        return cls(overall=Level.of(windows), by_class=by_class)
+        by_class = {key(name): Level.of(thinned(windows, rows)) for name, rows in rows_by_class.items()}
+        return cls(overall=Level.of(thinned(windows)), by_class=by_class)
 
     def __add__(self, other: Self) -> Self:
         both = {name: level + other.by_class[name] for name, level in self.by_class.items() if name in other.by_class}
@@ -54,6 +54,8 @@ class Scale(Record):
 
     def check(self, pool: Self, layout: Layout) -> None:
         """Refuse a scale far from the pool's, unless the classes that both have explain it, as in a log of rest."""
+        if layout.kind == "audio":  # Its front ends ignore loudness.
+            return
         ratio = self.overall.log_ratio(pool.overall)
         far = np.abs(ratio) > np.log(LARGEST_RATIO)
         if shared := [name for name in self.by_class if name in pool.by_class]:

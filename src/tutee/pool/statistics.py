@@ -31,7 +31,7 @@ class Statistics(Record):
 
     @classmethod
     def of(cls, samples: Samples) -> Self:
-        front = front_end(samples.layout.shape)
+        front = front_end(samples.layout)
         features, by_class = front(samples.values).astype(float), rows_by_class(samples, FEWEST_ROWS)
         counts = np.zeros((2, len(by_class)), np.int64)
         means, scatter = np.zeros((*counts.shape, front.size)), np.zeros((2, front.size, front.size))

@@ -17,9 +17,12 @@ _LOCK_WAIT_SECONDS = 120
 _SCHEMA = (
     """CREATE TABLE sources (
         id INTEGER PRIMARY KEY, name TEXT NOT NULL, folded_name TEXT NOT NULL UNIQUE,
-        model_bytes INTEGER NOT NULL,
-        model TEXT NOT NULL, card TEXT NOT NULL, statistics TEXT, entry BLOB NOT NULL, moments BLOB NOT NULL)""",
-    "CREATE TABLE totals (name TEXT PRIMARY KEY, content BLOB NOT NULL)",
+        model_bytes INTEGER NOT NULL, modalities INTEGER NOT NULL,
+        model TEXT NOT NULL, card TEXT NOT NULL, entry BLOB NOT NULL)""",
+    """CREATE TABLE parts (
+        modality TEXT NOT NULL, source INTEGER NOT NULL REFERENCES sources ON DELETE CASCADE,
+        moments BLOB NOT NULL, statistics TEXT, PRIMARY KEY (modality, source))""",
+    "CREATE TABLE totals (name TEXT, modality TEXT, content BLOB NOT NULL, PRIMARY KEY (name, modality))",
     f"PRAGMA application_id = {_APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT_VERSION}",
 )
@@ -77,7 +80,8 @@ class Store:
     def sweep(self) -> None:
         """Delete the files that no source uses: a removed one's, or what an interrupted write left."""
         with self.index(write=True) as index, explained(f"delete from {self.folder}"):
-            used = {digest for row in index.execute("SELECT model, card, statistics FROM sources") for digest in row}
+            rows = index.execute("SELECT model, card, statistics FROM sources JOIN parts ON source = id")
+            used = {digest for row in rows for digest in row}
             for path in (self.folder / _OBJECTS).glob("*"):
                 if path.name not in used:
                     path.unlink()
@@ -88,6 +92,7 @@ class Store:
         try:
             with closing(sqlite3.connect(uri, _LOCK_WAIT_SECONDS, isolation_level=None, uri=True)) as index:
                 index.execute("PRAGMA secure_delete = ON")  # A removed source must not linger in free pages.
+                index.execute("PRAGMA foreign_keys = ON")
                 index.execute(f"BEGIN {lock}")
                 yield index
                 index.execute("COMMIT")

@@ -52,12 +52,12 @@ def one_a_row(values: Iterable[Any], n: int, name: str) -> list[Any]:
 
 def as_labels(labels: Iterable[Any], n: int) -> tuple[str | None, ...]:
     """Class names, each in one spelling, and None for a row without one."""
-    names = [_as_label(label) for label in one_a_row(labels, n, "labels")]
+    names = [as_label(label) for label in one_a_row(labels, n, "labels")]
     spellings = classes.union(name for name in names if name is not None)
     return tuple(None if i == classes.ABSENT else spellings[i] for i in classes.positions(names, spellings))
 
 
-def _as_label(label: Any) -> str | None:
+def as_label(label: Any) -> str | None:
     if isinstance(label, Real) and not isinstance(label, bool):
         if math.isnan(label):
             return None

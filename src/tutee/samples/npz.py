@@ -3,6 +3,7 @@
 import io
 import zipfile
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,9 +11,10 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.errors import TuteeError, listing, located
-from tutee.files import PathLike, explained, write_atomically
+from tutee.files import explained, write_atomically
 from tutee.samples import checks
-from tutee.samples.samples import RawSamples, Samples
+from tutee.samples.layout import UNNAMED
+from tutee.samples.samples import Samples
 from tutee.stats.classes import positions
 from tutee.units import format_bytes
 
@@ -22,24 +24,25 @@ _KEYS = ("x", "y", "classes", "domain", "domains", "recording", "test", "rate_hz
 Rows = Literal["all", "train", "test"]
 
 
-def read(path: PathLike, *, domain: str | None = None, rows: Rows = "all", rate_hz: float | None = None) -> Samples:
-    """The samples in an `.npz` file: all of them or one `domain`'s, and all `rows` or one side of its `test` mark."""
-    arrays = _load(Path(path))
+def read(
+    path: Path,
+    kind: type[Samples],
+    domain: str | None,
+    rows: Rows,
+    rate_hz: float | None,
+    modalities: Sequence[str] | None,
+    sensor: str | None,
+) -> Samples:
+    """All `modalities` or the named ones. For a `sensor`, the array of its name if there is one."""
+    arrays = _load(path, modalities, sensor)
     with located(path):
-        return _samples(Samples, arrays, domain, rows, rate_hz)
-
-
-def read_sensor(path: Path, sensor: str, domain: str | None = None, rows: Rows = "all") -> Samples:
-    """The array named for a sensor, or else `x`, with its bad rows kept."""
-    arrays = _load(path, sensor.lower())
-    with located(path):
-        return _samples(RawSamples, arrays, domain, rows, None)
+        return _samples(kind, arrays, domain, rows, rate_hz)
 
 
 def write(path: Path, samples: Samples, test: Array | None = None) -> None:
     """Store samples as `read` takes them."""
     arrays: dict[str, Any] = {
-        "x": samples.values,
+        **{"x" if (name := part.layout.name) == UNNAMED else f"x_{name}": part.values for part in samples.modalities},
         "y": positions(samples.labels, samples.classes),
         "classes": np.array(samples.classes, str),
         "domain": samples.domain,
@@ -53,22 +56,16 @@ def write(path: Path, samples: Samples, test: Array | None = None) -> None:
     write_atomically(path, buffer.getvalue())
 
 
-def _load(path: Path, sensor: str | None = None) -> dict[str, Array]:
+def _load(path: Path, modalities: Sequence[str] | None, sensor: str | None) -> dict[str, Array]:
     with explained(f"read {path}"), path.open("rb") as file:
         try:
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
                 assert archive.zip is not None
                 if sum(member.file_size for member in archive.zip.infolist()) > LARGEST_UNPACKED:
                     raise TuteeError(f"{path} unpacks to more than {format_bytes(LARGEST_UNPACKED)}: split it")
-                names = {name.lower(): name for name in archive.files}
-                if sensor and (own := names.get(f"x_{sensor}") or names.get(sensor)):
-                    # The file's channel names are those of x.
-                    names = {k: name for k, name in names.items() if k in _KEYS and k != "channels"} | {"x": own}
-                if "x" not in names and not any(name.startswith("x_") for name in names):
-                    raise TuteeError(f"{path} has no array named x, only {listing(archive.files) or 'nothing'}")
-                if "y" not in names and (other := names.get("labels") or names.get("label")):
-                    names["y"] = other
-                return {k: np.asarray(archive[name]) for k, name in names.items() if k in _KEYS or k.startswith("x_")}
+                with located(path):
+                    wanted = _wanted(archive.files, modalities, sensor)
+                return {key: np.asarray(archive[name]) for key, name in wanted.items()}
         except (zipfile.BadZipFile, zlib.error, EOFError) as error:
             raise TuteeError(f"{path} is not an .npz file, or is truncated: save it with numpy.savez") from error
         except (ValueError, MemoryError) as error:
@@ -78,6 +75,29 @@ def _load(path: Path, sensor: str | None = None) -> dict[str, Array]:
                     'with "" for an unlabelled row'
                 ) from error
             raise TuteeError(f"{path} holds a damaged array: {error}") from error
+
+
+def _wanted(stored: Sequence[str], modalities: Sequence[str] | None, sensor: str | None) -> dict[str, str]:
+    """The arrays to load, by the names that they go by here."""
+    names = {name.lower(): name for name in stored}
+    if "y" not in names and (other := names.get("labels") or names.get("label")):
+        names["y"] = other
+
+    def array_of(modality: str) -> str | None:
+        return names.get(f"x_{modality.lower()}") or names.get(modality.lower())
+
+    if sensor and (own := array_of(sensor)):
+        x = {"x": own}
+    elif modalities:
+        if lacking := [name for name in modalities if not array_of(name)]:
+            raise TuteeError(f"it has no modality {lacking[0]}, only the arrays {listing(stored)}")
+        x = {"x" if name == "x" else f"x_{name}": str(array_of(name)) for name in modalities}
+    else:
+        x = {"x": names["x"]} if "x" in names else {key: name for key, name in names.items() if key.startswith("x_")}
+    if not x:
+        raise TuteeError(f"it has no array named x, only {listing(stored) or 'nothing'}")
+    is_x = x == {"x": names.get("x")}  # The file's channel names are those of x.
+    return x | {key: name for key, name in names.items() if key in _KEYS[1:] and (is_x or key != "channels")}
 
 
 def _samples(
@@ -96,7 +116,7 @@ def _samples(
     if any(np.shape(values)[:1] != (n,) for values in x.values()):
         raise TuteeError(f"the modalities {listing(x)} differ in their number of samples")
     domains = _names(arrays, "domain", "domains")
-    keep = _in_domain(domains, domain, n) & _on_side(arrays.get("test"), rows, n)
+    keep = in_domain(domains, domain, n) & _on_side(arrays.get("test"), rows, n)
     if not keep.any():
         raise TuteeError(f"there are no {rows} rows" + (f" for {domain}" if domain else ""))
     picked = slice(None) if keep.all() else keep
@@ -137,11 +157,11 @@ def _text(values: Array) -> Array:
     return np.char.strip(np.char.decode(values, errors="replace") if values.dtype.kind == "S" else values.astype(str))
 
 
-def _in_domain(domains: Array | None, wanted: str | None, n: int) -> Array:
+def in_domain(domains: Array | None, wanted: str | None, n: int) -> Array:
     if wanted is None:
         return np.ones(n, bool)
     if domains is None:
-        raise TuteeError("there is no domain array to pick from")
+        raise TuteeError("there is no domain array, column or folder to pick from")
     names = list(dict.fromkeys(domains.tolist()))
     matches = [wanted] if wanted in names else [name for name in names if name.casefold() == str(wanted).casefold()]
     if len(matches) != 1:

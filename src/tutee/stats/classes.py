@@ -1,5 +1,6 @@
 """Classes are names. This is the one place that decides when two names are the same class."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -11,6 +12,7 @@ ABSENT = -1
 
 def key(name: str) -> str:
     """Letter case does not tell classes apart, except for single letters, as in handwriting."""
+    name = unicodedata.normalize("NFC", name)  # macOS spells accents in folder names apart from their letters.
     return name if len(name) == 1 else name.casefold()
 
 

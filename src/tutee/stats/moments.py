@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from tutee.arrays import Array
+from tutee.arrays import Array, thinned
 
 
 def moments(windows: Array) -> Array:
     """Mean, deviation, skewness and excess kurtosis of each channel: (n, channels, steps) to (4, channels)."""
+    windows = thinned(windows)
     result = np.zeros((4, windows.shape[1]))
     for channel in range(windows.shape[1]):
         values = windows[:, channel].astype(np.float64)

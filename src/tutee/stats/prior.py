@@ -63,6 +63,22 @@ class Prior:
         shares = np.divide(weights, sum(weights))
         return cls(*(sum(w * getattr(p, f.name) for p, w in zip(priors, shares, strict=True)) for f in fields(cls)))  # type: ignore[arg-type]
 
+    @classmethod
+    def unknown(cls, n_classes: int, size: int) -> Self:
+        """For features that the pool has never seen."""
+        return cls(np.zeros((n_classes, size)), np.zeros(n_classes), *np.zeros((6, size, size)))
+
+    @classmethod
+    def side_by_side(cls, priors: Sequence[Self]) -> Self:
+        """Over the features of several modalities, taken as independent within a class."""
+        edges = np.cumsum([0, *(len(prior.rows) for prior in priors)])
+        names = [f.name for f in fields(cls) if f.name not in ("means", "unseen")]
+        covariances = {name: np.zeros((edges[-1], edges[-1])) for name in names}
+        for prior, start, end in zip(priors, edges, edges[1:], strict=False):
+            for name, matrix in covariances.items():
+                matrix[start:end, start:end] = getattr(prior, name)
+        return cls(np.hstack([p.means for p in priors]), np.max([p.unseen for p in priors], 0), **covariances)
+
     @property
     def variance(self) -> Array:
         """Of each feature, over all domains and classes."""

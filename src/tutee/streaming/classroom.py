@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from tutee.errors import TuteeError, listing
 from tutee.streaming.labeller import Evidence, Labeller
 from tutee.streaming.learner import Learner
-from tutee.streaming.moments import Moment
+from tutee.streaming.moments import ID, LABEL, Moment
 
 _MOST_REPORTED = 5
 
@@ -29,6 +29,7 @@ class Classroom:
         self._labeller, self.learners = labeller, learners
         for name, learner in learners.items():
             learner.meet(labeller.lessons[name])
+        self._keys = {ID, LABEL, *labeller.teachers, *map(str.casefold, learners)}
         self.skipped = 0
         self.first_fault: str | None = None
         self.unheard = Counter[str]()
@@ -47,6 +48,8 @@ class Classroom:
         for name, output in outputs.items():
             if output is None:
                 self.unheard[name] += 1
+                if self.unheard[name] == 1 and (unused := [key for key in moment.inputs if key not in self._keys]):
+                    logging.getLogger("tutee").warning("%r has no %s, but has %r", moment.id, name, unused)
         return [self._teach(name, moment, evidence.get(name)) for name in present]
 
     def _teach(self, name: str, moment: Moment, evidence: Evidence | None) -> Verdict:

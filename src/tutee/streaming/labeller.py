@@ -22,6 +22,7 @@ class Lesson:
         self.student, self.classes = worlds.student, worlds.classes
         self.calibrated = all(teacher.calibrated for teacher in self._teachers)
         self.independent = all(teacher.independent for teacher in self._teachers)
+        self.checked_cases = min(0 if t.confusion is None else int(t.confusion.sum()) for t in self._teachers)
         self.reachable = np.asarray(worlds.allowed.any(0))
         self._shares = self._joint(teacher.shares for teacher in self._teachers)
         # A likelihood is a probability without the shares that went into it. Hard labels have none in them.

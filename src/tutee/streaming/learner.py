@@ -12,7 +12,7 @@ from tutee.engine.engine import Engine
 from tutee.engine.step import Slot
 from tutee.errors import TuteeError, listing
 from tutee.model.model import Model
-from tutee.samples.checks import as_seed
+from tutee.samples.checks import as_label, as_seed
 from tutee.stats.calibration import Calibration
 from tutee.stats.classes import ABSENT, key, missing, positions
 from tutee.stats.probabilities import softmax
@@ -24,8 +24,10 @@ from tutee.streaming.status import Status, class_scores
 from tutee.streaming.student import with_class
 from tutee.streaming.trainer import Trainer
 
+Sample: TypeAlias = ArrayLike | dict[str, ArrayLike]
 Label: TypeAlias = str | Evidence | None
 _FEWEST_TO_CALIBRATE = 30
+_PATIENCE_FOR_EVIDENCE = 200
 
 
 class Learner:
@@ -61,13 +63,18 @@ class Learner:
     def ready(self) -> bool:
         return self._judge.ready
 
-    def learn_one(self, x: ArrayLike, label: Label) -> str:
+    @property
+    def history(self) -> dict[int, float]:
+        """The agreement with the labels as the stream went on, by the number of labels so far."""
+        return dict(self._judge.monitor.history)
+
+    def learn_one(self, x: Sample, label: Label) -> str:
         """Learn from a sample, and give the class that the student took it for before that.
 
         `label` is a true class name, evidence from a `Labeller`, or None for nothing to learn.
         """
         encoded = self._encode(x)
-        if label is None:
+        if label is None or (not isinstance(label, Evidence) and (label := self._name_in(label)) is None):
             answer = self._trainer.answer(encoded)
             self._seen += 1
             return self._names[answer]
@@ -88,19 +95,21 @@ class Learner:
         self._seen += 1
         if verdict != ABSENT and self._judge.record(verdict, answer, true) and self._trainer.replay:
             self._trainer.replay.outdate()
+        if self._seen == _PATIENCE_FOR_EVIDENCE and self._judge.is_blind:
+            self._note("the goal cannot be judged, and so not reached, without true labels or calibrated teachers")
         return self._names[answer]
 
-    def learn_many(self, x: Iterable[ArrayLike], labels: Iterable[Label]) -> list[str]:
+    def learn_many(self, x: Iterable[Sample], labels: Iterable[Label]) -> list[str]:
         """`learn_one` for each sample in turn."""
         samples, labels = list(x), list(labels)
         if len(samples) != len(labels):
             raise TuteeError(f"there are {len(samples)} samples and {len(labels)} labels: give one for each sample")
         return [self.learn_one(sample, label) for sample, label in zip(samples, labels, strict=True)]
 
-    def predict_one(self, x: ArrayLike) -> str:
+    def predict_one(self, x: Sample) -> str:
         return self._names[self._trainer.answer(self._encode(x))]
 
-    def predict_proba_one(self, x: ArrayLike) -> Array:
+    def predict_proba_one(self, x: Sample) -> Array:
         """Uncalibrated probabilities, in the order of `classes`."""
         self._trainer.answer(self._encode(x))
         return softmax(self._trainer.engine.logits.astype(float))
@@ -150,6 +159,7 @@ class Learner:
             dropped=self._trainer.dropped,
             agreement=np.trace(counts) / counts.sum() if counts.any() else None,
             per_class=class_scores(self.classes, counts),
+            confusion=counts.tolist(),
             accuracy=self._judge.estimate(),
             ready=self.ready,
             drifts=self._judge.monitor.drifts,
@@ -158,7 +168,9 @@ class Learner:
             notes=tuple(self._notes),
         )
 
-    def _encode(self, x: ArrayLike) -> Array:
+    def _encode(self, x: Sample) -> Array:
+        if isinstance(x, dict):
+            x = self._model.one(x)
         try:
             sample = np.asarray(x, np.float32, order="C")
         except (TypeError, ValueError) as error:
@@ -167,9 +179,16 @@ class Learner:
             raise TuteeError(f"the student takes one sample of shape {self._shape}, not {sample.shape}")
         return self._trainer.engine.encode(sample)
 
-    def _number_of(self, label: object) -> int:
-        if (number := self._numbers.get(key(str(label).strip()))) is None:
-            raise TuteeError(f"the label {label!r} is not among {listing(self.classes)}: a new class needs add_class")
+    def _name_in(self, label: object) -> str | None:
+        if isinstance(label, dict):
+            raise TuteeError('a labeller gives evidence for each student: pass one, as in labeller(...).get("item")')
+        return (label.strip() or None) if isinstance(label, str) else as_label(label)
+
+    def _number_of(self, label: str) -> int:
+        if (number := self._numbers.get(key(label))) is None:
+            raise TuteeError(
+                f"the label {label!r} is not among {listing(self.classes)}: a new class needs add_class or --add-class"
+            )
         return number
 
     def _index_classes(self) -> None:

@@ -1,9 +1,11 @@
 """Where a stream comes from: recorded samples side by side, or JSON Lines."""
 
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import IO, Any
 
+import numpy as np
 from pydantic_core import from_json
 
 from tutee.errors import TuteeError, listing
@@ -32,10 +34,22 @@ def recorded(sensors: Mapping[str, Samples], labelled: Sequence[str]) -> Iterato
     if len({len(samples) for samples in sensors.values()}) > 1:
         lengths = listing(f"{len(samples)} for {name}" for name, samples in sensors.items())
         raise TuteeError(f"the streams differ in length, so their rows cannot be paired: {lengths}")
+    _require_simultaneous(sensors)
     return (
         Moment(row, dict(zip(sensors, values, strict=True)), {name: sensors[name].labels[row] for name in labelled})
         for row, values in enumerate(zip(*(samples.values for samples in sensors.values()), strict=True))
     )
+
+
+def _require_simultaneous(sensors: Mapping[str, Samples]) -> None:
+    """A gap in one log would pair all of its later windows with the wrong ones."""
+    timed = {
+        name: s.places.times for name, s in sensors.items() if s.places and s.places.times is not None and s.rate_hz
+    }
+    for (a, mine), (b, theirs) in itertools.pairwise(timed.items()):
+        apart = np.abs((mine[:, 0] - mine[0, 0]) - (theirs[:, 0] - theirs[0, 0])) > (mine[:, 1] - mine[:, 0]) / 2
+        if apart.any():
+            raise TuteeError(f"the windows of {a} and {b} fall out of step at row {apart.argmax()}: cut them alike")
 
 
 def json_lines(file: IO[bytes], owners: Sequence[str]) -> Iterator[Moment]:

@@ -13,8 +13,10 @@ from tutee.streaming.labeller import Lesson
 RISK = 0.05
 """The chance, over all looks together, that a lower bound is too high."""
 _DRAWS = 400
+_AGREEMENT_ERROR = 0.15
+"""How far agreement usually is from the truth."""
 _MOST_CLASSES = 64
-_TRUE_LABELS, _TEACHER = "true labels", "the teachers' known errors"
+_TRUE_LABELS, _TEACHER = "true labels", "the teachers' errors"
 
 
 class Bounds(Record):
@@ -40,6 +42,7 @@ class Errors:
     tables: Array
     """Plausible tables of P(verdict | true class), (draws, classes, classes)."""
     inverses: Array
+    checked_cases: int
     independent: bool
 
     @classmethod
@@ -50,7 +53,7 @@ class Errors:
         if (tables := lesson.draw_errors(np.random.default_rng(1), _DRAWS)) is None:
             return None
         tables = tables[:, at][:, :, at]
-        return cls(tables, np.linalg.pinv(tables.swapaxes(1, 2)), lesson.independent)
+        return cls(tables, np.linalg.pinv(tables.swapaxes(1, 2)), lesson.checked_cases, lesson.independent)
 
 
 def risk_at(look: int) -> float:
@@ -83,7 +86,8 @@ def estimate(
     words = [f"{int(by_truth.sum())} true labels"] if by_truth.any() else []
     if errors and _TEACHER in views:
         how = "taken as independent of the student's" if errors.independent else "at their worst"
-        words.append(f"{int(by_teacher.sum())} verdicts of the rules, allowing for {_TEACHER}, {how}")
+        allowed = f"{_TEACHER} on {errors.checked_cases} cases, {how}"
+        words.append(f"{int(by_teacher.sum())} verdicts of the rules, allowing for {allowed}")
     return Accuracy(balanced=balanced, recalls=dict(zip(classes, recalls, strict=True)), basis=" and ".join(words))
 
 
@@ -100,13 +104,16 @@ def _through_errors(counts: Array, errors: Errors, rng: np.random.Generator) -> 
     known = shares > 0
     shares = np.where(known, shares, 1)
     recall = np.where(known, np.einsum("dcc->dc", true_and_answer) / shares, 0)
+    # Where few checked cases leave the correction wild, plain agreement is the better guess.
+    agreement, tamed = (np.diag(counts) + 0.5) / (counts.sum(1) + 1), np.clip(recall, -0.5, 1.5)
+    value = agreement + (tamed - agreement) / (1 + (tamed.std(0) / _AGREEMENT_ERROR) ** 2)
     if errors.independent:
-        return recall, recall, np.where(known, recall, 1)
+        return value, recall, np.where(known, recall, 1)
     true_and_verdict = shares[:, :, None] * errors.tables
     answer_and_verdict = joint.swapaxes(1, 2)
     least = np.maximum(true_and_verdict + answer_and_verdict - joint.sum(2)[:, None], 0).sum(2) / shares
     most = np.minimum(true_and_verdict, answer_and_verdict).sum(2) / shares
-    return recall, np.where(known, least, 0), np.where(known, most, 1)
+    return value, np.where(known, least, 0), np.where(known, most, 1)
 
 
 def _summarise(value: Array, low: Array, high: Array, z: float) -> Array:

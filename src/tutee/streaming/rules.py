@@ -34,14 +34,14 @@ QUOTED: /"[^"\n]+"|'[^'\n]+'|\u201c[^\u201d\n]+\u201d/
 %ignore /#[^\r\n]*/
 """
 _WORDS = {
-    "_ARROW": "=>",
-    "_AND": "and",
-    "_OR": "or",
-    "NOT": "not",
-    "_OTHERWISE": "otherwise",
+    "_ARROW": "'=>'",
+    "_AND": "'and'",
+    "_OR": "'or'",
+    "NOT": "'not'",
+    "_OTHERWISE": "'otherwise'",
     "DOT": "a dot",
-    "LPAR": "(",
-    "RPAR": ")",
+    "LPAR": "'('",
+    "RPAR": "')'",
 }
 _WORDS |= {"NAME": "a name", "CLASS": "a class", "_END": "the end of the line"}
 
@@ -94,9 +94,10 @@ def parse(text: str) -> list[Rule]:
         tree = _parser().parse("\n".join(text.splitlines()) + "\n")
     except lark.UnexpectedInput as error:
         wanted = getattr(error, "accepts", None) or getattr(error, "allowed", ())
-        words = " or ".join(sorted(_WORDS[name] for name in wanted if name in _WORDS))
+        words = ", ".join(sorted(_WORDS[name] for name in wanted if name in _WORDS))
         raise TuteeError(
-            f"line {error.line}, column {error.column}: expected {words}, as in face.happy => item.good"
+            f"line {error.line}, column {error.column}: expected one of: {words}. "
+            "Rules look like face.happy => item.good, or otherwise => item.bad"
         ) from error
     if not tree.children:
         raise TuteeError("there are no rules: write one a line, such as face.happy => item.good")

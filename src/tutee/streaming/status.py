@@ -36,6 +36,8 @@ class Status(Record):
     """With the labels as given, right or wrong."""
     per_class: dict[str, ClassScore]
     """Against those labels too."""
+    confusion: tuple[tuple[int, ...], ...]
+    """Counts of (label, answer), in the order of `per_class`."""
     accuracy: Accuracy | None
     """None without true labels or a calibrated teacher."""
     ready: bool

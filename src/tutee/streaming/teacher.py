@@ -69,6 +69,8 @@ class Teacher:
                     f"{listing(missing(outputs, self.classes), 3)} is not among the classes {listing(self.classes)}"
                 )
             return np.eye(n)[at]
+        if self.model and isinstance(outputs[0], dict):
+            outputs = [self.model.one(output) for output in outputs]
         values = _numbers(outputs)
         if self.model and values.shape[1:] == self.model.layout.shape:
             return self.model.predict_proba(values)

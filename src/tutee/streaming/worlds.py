@@ -76,7 +76,8 @@ class Worlds:
         for (first, a, a_leaves), (second, b, b_leaves) in itertools.combinations(effects, 2):
             if not (a_leaves & b_leaves).any() and _fire_together_by_construction(a, b):
                 raise second.error(
-                    f"this contradicts line {first.line} for the same teacher outputs: narrow one of them"
+                    f"this contradicts line {first.line}, column {first.column} for the same teacher outputs: "
+                    "narrow one of them"
                 )
         allowed, silent = np.ones((rest.size, len(columns)), bool), np.ones(rest.size, bool)
         for _, fires, leaves in effects:

@@ -1,9 +1,18 @@
-"""Variations of a signal that another sitting could bring: timing, gain, resting level and the way it is worn."""
+"""Variations that another sitting could bring: timing, gain, resting level, the way a sensor is worn, framing."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor
+from torch.nn import functional
+
+from tutee.samples.layout import Layout
+
+_MOST_REFRAMING = 0.1
+_SMALLEST_REFRAMED = 32
+"""Interpolating would blur the little that a smaller picture has."""
 
 
 @dataclass(frozen=True)
@@ -17,8 +26,31 @@ class Augmentation:
     turned: float = 0
     """The share of windows in which each channel is as likely upside down as not."""
 
-    def for_signal(self, x: Tensor) -> "Augmenter":
-        return Augmenter(self, x.flatten(2).mean(2).std(0, correction=0) if x.ndim == 3 else x.std(0, correction=0))
+    def for_samples(self, layout: Layout, x: Tensor, device: torch.device) -> Callable[[Tensor], Tensor]:
+        """A function that varies a batch of samples like `x`, on the device."""
+        varies = [self._for_modality(part, device) for part in layout.split(x)]
+        if not layout.parts:
+            return varies[0]
+        return lambda batch: torch.cat(
+            [v(part).flatten(1) for v, part in zip(varies, layout.split(batch), strict=True)], 1
+        )
+
+    def _for_modality(self, x: Tensor, device: torch.device) -> Callable[[Tensor], Tensor]:
+        if x.ndim > 3:
+            return partial(_reframed, most=min(2 * self.shift, _MOST_REFRAMING))
+        return Augmenter(self, (x.mean(2) if x.ndim == 3 else x).std(0, correction=0).to(device))
+
+
+def _reframed(x: Tensor, most: float) -> Tensor:
+    """Pictures or videos, each moved and zoomed. They are not mirrored, which would change a letter or a gesture."""
+    if min(x.shape[-2:]) < _SMALLEST_REFRAMED:
+        return x
+    frames = x.flatten(1, -3)
+    zoom, across, down = most * (2 * torch.rand(3, len(x), device=x.device) - 1)
+    nothing = torch.zeros_like(zoom)
+    matrices = torch.stack([1 + zoom - most, nothing, 2 * across, nothing, 1 + zoom - most, 2 * down], 1).view(-1, 2, 3)
+    grid = functional.affine_grid(matrices, list(frames.shape), align_corners=False)
+    return functional.grid_sample(frames, grid, padding_mode="border", align_corners=False).view(x.shape)
 
 
 GENTLE = Augmentation(shift=0.05, gain=0.1, level=0.2)
@@ -33,9 +65,7 @@ class Augmenter:
     level_deviations: Tensor
 
     def __call__(self, x: Tensor) -> Tensor:
-        """Vary windows, (n, channels, steps), or readings, (n, channels). Anything else is left as it is."""
-        if x.ndim > 3:
-            return x
+        """Vary windows, (n, channels, steps), or readings, (n, channels)."""
         windows = x.reshape(len(x), x.shape[1], -1)
         n, channels, steps = windows.shape
         most = int(self.strength.shift * steps)

@@ -3,14 +3,15 @@
 from torch import Tensor
 
 from tutee.model import bands
+from tutee.samples.layout import Layout
 from tutee.training.network import Encoder
 
 
 class Bands(Encoder):
-    def __init__(self, shape: tuple[int, ...], name: str) -> None:
+    def __init__(self, layout: Layout, name: str) -> None:
         super().__init__()
-        self.front_end = bands.front_end_of(name, shape)
-        self.n_features = self.front_end.size
+        self.front_end = front = bands.front_end_of(name, layout)
+        self.n_features = front.size
 
     def forward(self, x: Tensor) -> Tensor:
         return x.flatten(1).clamp(-bands.LIMIT, bands.LIMIT)

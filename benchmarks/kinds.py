@@ -1,0 +1,100 @@
+"""Onboarding on pictures, sound and several modalities. Each domain in turn is the target of a pool of the others."""
+
+import argparse
+import shutil
+import tempfile
+import time
+import zipfile
+from collections import defaultdict
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import tutee
+from tutee.fleet.filling import fill
+from tutee.model.bands import names_for
+
+DRAWS = 3
+
+
+def unpacked(archive, **options):
+    with tempfile.TemporaryDirectory() as folder:
+        zipfile.ZipFile(archive).extractall(folder)
+        return tutee.read(folder, **options)
+
+
+def pacs(folder):
+    samples = unpacked(folder / "pacs.zip")
+    return samples, np.random.default_rng(0).random(len(samples)) < 0.3, "resnet18"
+
+
+def spoken_digits(folder):
+    samples = unpacked(folder / "spoken_digits.zip")
+    return samples, np.array([int(Path(samples.place(row)["file"]).stem) < 5 for row in range(len(samples))]), "tpn-m"
+
+
+def utd_mhad(folder):
+    path = folder / "utd_mhad.npz"
+    return tutee.read(path), np.load(path)["test"], "tinyadnet-s"
+
+
+def with_few_labels(samples, setting, rng):
+    """Shuffled and without recordings, since either would give labels away."""
+    shuffled = samples[rng.permutation(len(samples))]
+    labels = np.array(shuffled.labels)
+    shown = np.arange(len(labels) // 10) if setting == "10%" else np.unique(labels, return_index=True)[1]
+    target = shuffled.with_labels(np.where(np.isin(np.arange(len(labels)), shown), labels, ""))
+    target.recording = None
+    return target
+
+
+def measure(samples, is_test, network, wanted, draws):
+    domains, scores = np.unique(samples.domain).tolist(), defaultdict(list)
+    with tempfile.TemporaryDirectory() as folder:
+        fill(everyone := tutee.Pool.create(Path(folder, "everyone")), samples, architecture=network)
+        for name in domains:
+            pool, mine = tutee.Pool(shutil.copytree(everyone.folder, Path(folder, name))), samples.domain == name
+            pool.remove(name)
+            test, fixed = samples[mine & is_test], names_for(samples.layout)[0]
+
+            def onboarded(target, pool=pool, **options):
+                return tutee.onboard(pool, target, **options).model
+
+            methods = {
+                "auto": onboarded,
+                f"auto, {network}": partial(onboarded, architecture=network),
+                f"hat, {network}": partial(onboarded, recipe="hat", architecture=network),
+                f"{fixed}, labels only": partial(tutee.train, architecture=fixed),
+                f"{network}, labels only": partial(tutee.train, architecture=network),
+            }
+            for setting, draw in ((setting, draw) for setting in ("10%", "one a class") for draw in range(draws)):
+                target = with_few_labels(samples[mine & ~is_test], setting, np.random.default_rng(draw))
+                for method, make in (pair for i, pair in enumerate(methods.items()) if i in wanted):
+                    start = time.perf_counter()
+                    model = make(target)
+                    seconds = time.perf_counter() - start
+                    scores[method, setting].append(
+                        (100 * np.mean(np.array(model.predict(test)) == test.labels), seconds)
+                    )
+    return {key: np.mean(values, 0) for key, values in scores.items()}
+
+
+def main():
+    sets = {load.__name__: load for load in (pacs, spoken_digits, utd_mhad)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder with the data")
+    parser.add_argument("--sets", nargs="+", default=sets, choices=sets)
+    parser.add_argument("--rows", nargs="+", type=int, default=range(5), help="only these rows of the table, from 0")
+    parser.add_argument("--draws", type=int, default=DRAWS)
+    args = parser.parse_args()
+    for name in args.sets:
+        scores = measure(*sets[name](args.data), args.rows, args.draws)
+        print(f"\n| {name} | Accuracy | Seconds |\n|---|---|---|")
+        for method in dict.fromkeys(method for method, _ in scores):
+            (a, a_time), (b, b_time) = scores[method, "10%"], scores[method, "one a class"]
+            print(f"| {method} | {a:.1f} / {b:.1f} | {a_time:.1f} / {b_time:.1f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Fixed features of each kind of sample, as nodes of an ONNX graph."""

@@ -1,0 +1,134 @@
+"""Sensor logs as takes: tables, NumPy arrays, and the layouts of HARBox and NinaPro."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from tutee.arrays import Array
+from tutee.errors import TuteeError
+from tutee.reading import roles, times
+from tutee.reading.request import Request
+from tutee.reading.table import Coded, Table, checked
+from tutee.reading.takes import Take
+from tutee.samples.checks import as_labels, as_numbers
+from tutee.samples.places import Clock
+
+HARBOX = re.compile(r"(call|hop|typing|walk|wave)_(train|test)\.txt", re.IGNORECASE)
+_HARBOX_HZ, _HARBOX_COLUMNS = 50, 10
+
+
+def class_name(text: str) -> str | None:
+    """A spreadsheet or pandas turns 3 into 3.0, and -1 is the usual mark for no label."""
+    name = re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
+    return None if name.casefold() in ("", "-1", "nan", "null", "n/a") else name
+
+
+def of_table(source: object, request: Request, wanted: Sequence[str] | None) -> Iterator[Take]:
+    """A take for each domain and recording in it."""
+    table = Table(source)
+    if isinstance(source, Path) and (found := HARBOX.fullmatch(source.name)) and table.names == [""] * _HARBOX_COLUMNS:
+        columns = table.load(dict.fromkeys(range(1, _HARBOX_COLUMNS), "FLOAT"), {}, ())
+        yield Take(list(columns.values()), rate_hz=_HARBOX_HZ, classes=(found[1].lower(),))
+        return
+    if request.sensor and not wanted and roles.words(request.sensor) in map(roles.words, table.names):
+        wanted = [request.sensor]
+    cast = roles.assign(table, request, wanted if any(table.names) or request.channels else None)
+    texts = [i for i in (cast.label, cast.domain, *cast.takes) if i is not None]
+    switches = [i for i in cast.channels if {value.casefold() for value in table.head[i]} & {"true", "false"}]
+    numbers = {i: "FLOAT" for i in cast.channels if i not in switches}
+    made = {i: checked(i, f"TRY_CAST(c{i} AS BOOLEAN)::FLOAT") for i in switches}
+    reader = None if cast.time is None else times.text_reader(table, cast.time, request.time_format)
+    if cast.time is not None:
+        (made if reader else numbers)[cast.time] = checked(cast.time, reader[0]) if reader else "DOUBLE"
+    columns = table.load(numbers, made, texts)
+    if empty := [i for i in cast.channels if not table.head[i] and np.isnan(columns[i]).all()]:
+        raise TuteeError(f"column {table.title(empty[0])} is empty: leave it out with --channels")
+    names = tuple(table.names[i] for i in cast.channels)
+    take = Take([columns[i] for i in cast.channels], names if all(names) else None, rate_hz=request.rate_hz)
+    if cast.time is not None:
+        clock = reader[1] if reader else _clock(table, cast.time, columns[cast.time], request)
+        take = replace(take, times=columns[cast.time] * clock.unit, clock=clock)
+    coded = {i: _merged(columns[i]) for i in texts}
+    if cast.label is not None:
+        take = replace(take, labels=coded[cast.label][0], classes=coded[cast.label][1])
+    if not (groups := [coded[i][0] for i in texts if i != cast.label]) or not len(groups[0]):
+        yield take
+        return
+    for rows in _grouped(groups):
+        domain = None if cast.domain is None else coded[cast.domain][1][coded[cast.domain][0][rows[0]]]
+        yield replace(take.rows(rows), domain=domain)
+
+
+def _clock(table: Table, column: int, values: Array, request: Request) -> Clock:
+    if request.window in (1, "1"):  # Single readings have no rate, so their times need no unit.
+        return Clock()
+    return times.clock_of_numbers(values, table.title(column), request.time_format, request.wanted_rate)
+
+
+def _merged(column: Coded) -> tuple[Array, tuple[str | None, ...]]:
+    """Spellings of one name share a code, so that no window ends between them. The commonest is kept."""
+    order = np.argsort(-np.bincount(column.codes, minlength=len(column.names)), kind="stable")
+    names = as_labels([class_name(column.names[i]) for i in order], len(order))
+    first = {name: i for i, name in reversed(list(enumerate(names)))}
+    return np.array([first[name] for name in names], int)[np.argsort(order)][column.codes], names
+
+
+def _grouped(columns: list[Array]) -> list[Array]:
+    """The rows of each combination of codes, in the order of their first rows."""
+    codes = columns[0]
+    for column in columns[1:]:
+        codes = np.unique(codes * (column.max() + 1) + column, return_inverse=True)[1]
+    order = np.argsort(codes, kind="stable")
+    return sorted(np.split(order, np.flatnonzero(np.diff(codes[order])) + 1), key=lambda rows: rows[0])
+
+
+def load_array(path: Path) -> Array:
+    try:
+        array: Array = np.lib.format.open_memmap(path, mode="c")
+    except ValueError as error:
+        raise TuteeError("it is not a whole .npy file of numbers; pickled objects are never loaded") from error
+    return array
+
+
+def of_array(array: Array, request: Request) -> Take:
+    """(steps, channels), as a table would be."""
+    if array.ndim > 2:
+        raise TuteeError(f"a log must have the shape (steps, channels), not {array.shape}")
+    return Take(list(as_numbers(array.reshape(len(array), -1), "it").T), rate_hz=request.rate_hz)
+
+
+def of_ninapro(path: Path, request: Request) -> Take:
+    from scipy.io import loadmat
+    from scipy.io.matlab import MatReadError
+
+    signal = request.modalities[0] if request.modalities else "emg"
+    try:
+        found = loadmat(path, variable_names=[signal, "restimulus", "stimulus", "subject", "exercise", "frequency"])
+    except (ValueError, TypeError, IndexError, NotImplementedError, MatReadError) as error:
+        raise TuteeError("it is not a MATLAB file of version 7 or earlier: save it with -v7") from error
+    if signal not in found:
+        raise TuteeError(f"it has no variable {signal}, as NinaPro's files do")
+    take = of_array(found[signal], request)
+    # Some of the files give the wrong subject inside.
+    subject = (
+        named[1]
+        if (named := re.match(r"(?i)S(\d+)_", path.name))
+        else found["subject"].item()
+        if "subject" in found
+        else None
+    )
+    take = replace(
+        take,
+        rate_hz=found["frequency"].item() if "frequency" in found else take.rate_hz,
+        domain=subject and f"s{int(subject)}",
+    )
+    if (movements := found.get("restimulus", found.get("stimulus"))) is None:
+        return take
+    numbers, codes = np.unique(movements.ravel().astype(int), return_inverse=True)
+    exercise = f"e{int(found['exercise'].item())}-" if "exercise" in found else ""
+    classes = tuple(f"{exercise}{number}" if number else "rest" for number in numbers)
+    steps = min(len(codes), len(take.columns[0]))
+    return replace(take.rows(slice(steps)), labels=codes[:steps], classes=classes)

@@ -1,0 +1,162 @@
+"""`tutee.read`: one call for every kind of file."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tutee.errors import TuteeError, listing, located
+from tutee.files import PathLike, explained
+from tutee.progress import Progress, silent, track
+from tutee.reading.request import Request
+from tutee.samples import npz
+from tutee.samples.checks import as_rate
+from tutee.samples.layout import UNNAMED, Layout
+from tutee.samples.samples import RawSamples, Samples
+
+_ROLES = ("domain", "label", "none")
+
+
+def read(
+    source: Any,
+    *,
+    like: Any = None,
+    window: int | str | None = None,
+    step: int | str | None = None,
+    rate_hz: float | None = None,
+    channels: str | Iterable[str] | None = None,
+    modalities: str | Iterable[str] | None = None,
+    size: int | None = None,
+    labels: PathLike | None = None,
+    label_column: str | None = None,
+    domain_column: str | None = None,
+    time_column: str | None = None,
+    time_format: str | None = None,
+    folders: str | Iterable[str] | None = None,
+    domain: str | None = None,
+    rows: npz.Rows = "all",
+    progress: Progress = silent,
+) -> Samples:
+    """Samples from a file, a folder, or a pandas or Polars frame. docs/data.md describes each argument.
+
+    `like` is a model or a pool, whose channels, rate and window or size the data is brought to.
+    """
+    if not isinstance(layout := getattr(like, "layout", like), Layout | None):
+        raise TuteeError(f"like must be a model, a pool or samples, not {type(like).__name__}")
+    request = Request(
+        like=layout,
+        window=window,
+        step=step,
+        rate_hz=as_rate(rate_hz),
+        channels=_names(channels),
+        modalities=_names(modalities),
+        size=size,
+        labels=labels,
+        label_column=label_column,
+        domain_column=domain_column,
+        time_column=time_column,
+        time_format=time_format,
+        folders=_names(folders),
+        domain=domain,
+        rows=rows,
+    )
+    return _fulfil(source, request, progress)
+
+
+def read_sensor(path: Path, name: str, like: Layout | None, options: Mapping[str, Any]) -> Samples:
+    """One sensor of a stream, with its bad rows kept. Its model sets the format, and without one a row is a reading."""
+    shared = ("labels", "label_column", "domain_column", "time_column", "time_format", "domain", "rows")
+    given = {option: options[option] for option in (*shared, "step", "rate_hz") if option in options}
+    is_cut = path.suffix.lower() in (".npz", ".npy")
+    request = Request(sensor=name, like=like, folders=_names(options.get("folders")), **given)
+    return _fulfil(path, request if like or is_cut else replace(request, window=1, step=None, rate_hz=None), silent)
+
+
+def _fulfil(source: Any, request: Request, progress: Progress) -> Samples:
+    request = replace(request, folders=request.folders and tuple("/".join(request.folders).lower().split("/")))
+    if not set(request.folders or ()) <= set(_ROLES):
+        raise TuteeError(f"--folders gives each level a role, such as domain/label: they are {listing(_ROLES)}")
+    path = Path(source) if isinstance(source, str | os.PathLike) else None
+    if path is None and not (hasattr(source, "reset_index") or hasattr(source, "__arrow_c_stream__")):
+        raise TuteeError(f"expected a path or a data frame, not {type(source).__name__}: wrap arrays in tutee.Samples")
+    if path and path.suffix.lower() == ".npz":
+        return _labelled_by_row(_from_npz(path, request), request)
+    if request.rows != "all":
+        raise TuteeError("only an .npz file marks its rows as train or test: leave --rows out")
+    samples = _gathered(path, source, request, progress)
+    with located(path or "the frame"):
+        return samples[npz.in_domain(samples.domain, request.domain, len(samples))]
+
+
+def _names(given: str | Iterable[str] | None) -> tuple[str, ...] | None:
+    parts = given.split(",") if isinstance(given, str) else given
+    return None if parts is None else tuple(str(part).strip() for part in parts)
+
+
+def _from_npz(path: Path, request: Request) -> Samples:
+    if (request.window, request.step, request.size) != (None,) * 3:
+        raise TuteeError(f"{path} is already cut into samples: leave out --window, --step and --size")
+    kind = RawSamples if request.sensor else Samples
+    samples = npz.read(path, kind, request.domain, request.rows, request.rate_hz, request.modalities, request.sensor)
+    if request.channels is None:
+        return samples
+    names = [name.casefold() for name in samples.channels or map(str, range(1, samples.layout.shape[0] + 1))]
+    if samples.layout.parts or not {name.casefold() for name in request.channels} <= set(names):
+        raise TuteeError(
+            f"{path} has {samples.layout if samples.layout.parts else listing(names)} to pick channels from"
+        )
+    return samples.with_channels([names.index(name.casefold()) for name in request.channels])
+
+
+def _labelled_by_row(samples: Samples, request: Request) -> Samples:
+    if request.labels is None:
+        return samples
+    from tutee.reading.labels import Labels
+
+    labels = Labels(Path(request.labels), request.time_format)
+    samples = samples.with_labels(labels.by_row(samples.labels))
+    samples.marks = labels.placed(1)
+    return samples
+
+
+def _gathered(path: Path | None, source: Any, request: Request, progress: Progress) -> Samples:
+    from tutee.reading import folders, logs  # DuckDB takes a while to load, and an .npz file needs none.
+    from tutee.reading.gathering import Gathering
+
+    if request.like and request.like.parts:
+        name = (request.modalities or (UNNAMED,))[0].casefold()
+        if (part := next((part for part in request.like.parts if part.name == name), None)) is None:
+            raise TuteeError(
+                f"say with --modalities which of these it holds, or give all in an .npz file: {request.like}"
+            )
+        request = replace(request, like=part)
+    with explained(f"read {path}"):
+        kind, files = folders.find(path, request) if path else ("tables", [folders.Found(Path(), "the frame", ())])
+        if kind == "arrays" and path and path.is_file():
+            with located(path):
+                array = logs.load_array(path)
+                is_log = request.window or request.rate_hz or (request.like and len(request.like.shape) > 1)
+                if array.ndim > 2 or not is_log:
+                    return _labelled_by_row(
+                        (RawSamples if request.sensor else Samples)(array, rate_hz=request.rate_hz), request
+                    )
+    gathering = Gathering(request)
+    if kind == "pictures":
+        from tutee.reading import pictures
+
+        samples = gathering.of_whole_files(files, pictures.read([found.path for found in files], request, progress))
+    else:
+        if kind == "sounds":
+            from tutee.reading import sounds
+
+            gathering.rate_hz, gathering.length = sounds.format_of([found.path for found in files], request)
+        elif request.like and request.like.kind in ("picture", "video"):
+            raise TuteeError(f"{path} holds {kind}, and samples of {request.like} are needed")
+        for found in track(files, "Reading", progress):
+            with explained(f"read {found.path}"), located(found.path if path else found.name):
+                gathering.add(kind, found, found.path if path else source)
+        samples = gathering.samples(path or "the frame")
+    if gathering.labels:
+        samples.marks = gathering.labels.placed(len(files))
+    return samples.named(request.modalities[0]) if request.modalities else samples

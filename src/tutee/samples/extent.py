@@ -1,0 +1,56 @@
+"""Noticing samples in other units than those that a model was made from."""
+
+from typing import Self
+
+import numpy as np
+
+from tutee.arrays import Array
+from tutee.errors import listing
+from tutee.records import Record
+from tutee.samples.layout import Layout
+
+_AXES = 3
+_MARGIN = np.log(3)
+_MOST_ROWS = 256
+_TINY = 1e-30
+
+
+class Extent(Record):
+    """For one modality, the usual range of a window's log size in each run of three neighbouring channels."""
+
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+
+    @classmethod
+    def of(cls, x: Array) -> Self:
+        # To a tenth, so that a model's file gives away no single window.
+        low, high = np.quantile(_log_sizes(x), [0.01, 0.99], axis=0).round(1).tolist()
+        return cls(low=low, high=high)
+
+    def complaint(self, x: Array, layout: Layout) -> str | None:
+        """Rest can be quieter than any training row, so the more a size varies, the further it may fall short."""
+        size, low, high = np.median(_log_sizes(x), axis=0), np.array(self.low), np.array(self.high)
+        excess = np.maximum(size - high, low - size - 2 * (high - low)) * (high > np.log(_TINY) / 4)
+        # The front ends for sound ignore loudness.
+        if excess[worst := int(excess.argmax())] <= _MARGIN or layout.kind == "audio":
+            return None
+        names = listing(layout.channel_name(i) for i in range(worst, min(worst + _AXES, layout.shape[0])))
+        ratio = size[worst] - (high[worst] + low[worst]) / 2
+        return (
+            f"the values of channels {names} are {np.exp(abs(ratio)):.3g} times {'larger' if ratio > 0 else 'smaller'} "
+            "than those that the model learned from: convert them to its units (g or m/s²? degrees or radians?)"
+        )
+
+
+def _log_sizes(x: Array) -> Array:
+    """The root mean square over three channels does not change when a sensor is turned."""
+    rows = x[:: -(-len(x) // _MOST_ROWS)]
+    windows = rows.reshape(len(rows), x.shape[1], -1)
+    power = np.einsum("nct,nct->nc", windows, windows, dtype=np.float64) / windows.shape[2]
+    runs = np.lib.stride_tricks.sliding_window_view(power, min(_AXES, x.shape[1]), 1)
+    result: Array = np.log(runs.mean(2) + _TINY) / 2
+    return result
+
+
+def extents(layout: Layout, x: Array) -> tuple[Extent, ...]:
+    return tuple(Extent.of(part) for part in layout.split(x))
