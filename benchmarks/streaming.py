@@ -46,8 +46,8 @@ def rare_class(_):
     yield "The 2% class", "kt", "auto", "True labels", "Share reached"
     items = pairs.ITEMS.tolist()
     groups = {
-        "Each of seven in turn": [(item, [i for i in items if i != item], 10_500) for item in items],
-        "Each beside one other": [(item, [items[i - 1]], 6000) for i, item in enumerate(items)],
+        "Beside the six others": [(item, [i for i in items if i != item], 10_500) for item in items],
+        "Beside one other": [(item, [items[i - 1]], 6000) for i, item in enumerate(items)],
     }
     for name, cases in groups.items():
         streams = ((rare, pairs.rare_class(rare, others, 0, length)) for rare, others, length in cases)

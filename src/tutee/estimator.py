@@ -47,6 +47,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         known = np.array([pool is None or label not in _UNLABELLED for label in y.tolist()], bool)
         check_classification_targets(np.array(y[known].tolist()))
         self.classes_ = np.unique(y[known])
+        if len(self.classes_) < 2 and y.dtype.kind in "iuf":
+            raise TuteeError("y needs two classes besides -1, which with a pool marks an unlabelled row: use names")
         self._names = ["-1" if label == -1 else as_label(label) for label in self.classes_.tolist()]
         labels = np.full(len(y), None)
         labels[known] = np.array(self._names)[np.searchsorted(self.classes_, y[known])]

@@ -155,3 +155,9 @@ def test_logs_as_the_stream_and_a_table_of_checked_cases(run, stream):
     assert [row["label"] for row in rows_of(done)] == ["sit", "walk"] * 10
     done = run("stream rules.txt --teacher t=m.onnx --student m.onnx --data s=log.csv --data t=gappy.csv -o o.onnx")
     assert "out of step at row 2" in done.err
+    log("later.csv", steps + 30_000)
+    done = run("stream rules.txt --teacher t=m.onnx --student m.onnx --data s=log.csv --data t=later.csv -o o.onnx")
+    assert "out of step at row 0, by 600 s" in done.err
+    lines = Path("log.csv").read_text().splitlines()
+    Path("both.csv").write_text("".join(f"{a},{b}\n" for a, b in zip(lines, ["switch", *steps // 32 % 2], strict=True)))
+    assert [row["label"] for row in rows_of(run(f"{SWITCH} --data both.csv"))] == ["walk", "sit"] * 10

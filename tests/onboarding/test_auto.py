@@ -142,3 +142,25 @@ def test_suggestions_cover_what_has_no_label(shared_pool):
     assert {truth.labels[row] for row in result.suggest(3)} == {"run", "sit", "walk"}
     assert sorted(result.suggest(1000)) == list(range(1, 96))
     assert tutee.onboard(shared_pool, truth).suggest(3) == []
+
+
+def test_resampling_a_vector_of_constant_length_makes_no_sample_unknown(tmp_path):
+    def direction(seed, sitting=0):
+        samples = person(seed, sitting=sitting, noise=0.02)
+        x = samples.x / 8 + [[0], [0], [1]]
+        return changed(samples, x / np.linalg.norm(x, axis=1, keepdims=True))
+
+    pool = tutee.Pool.create(tmp_path)
+    for seed in range(3):
+        pool.add(f"p{seed}", tutee.start_student(direction(seed)), direction(seed))
+    model, x = tutee.onboard(pool, direction(9)).model, direction(9).x
+    x[..., 1:-1] += 0.02 * np.diff(x, 2)
+    assert model.predict(x, unknown=True) == list(direction(9).labels)
+
+
+def test_the_report_notes_a_label_that_no_source_has(shared_pool):
+    samples = newcomer(20)
+    report = tutee.onboard(
+        shared_pool, changed(samples, labels=["wlak" if c == "walk" else c for c in samples.labels])
+    ).report
+    assert "no source has wlak" in str(report)

@@ -47,7 +47,7 @@ def test_a_file_of_labels_marks_stretches(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("start,end,label\n90,95,sit\n", "from 90 to 95 matches nothing"),
+        ("start,end,label\n90,95,sit\n", "for 90 to 95 matches nothing"),
         ("start,end,label\n1,3,sit\n2,4,run\n", "two labels"),
         ("start,end,label\n3,1,sit\n", "does not end after"),
         ("file,label\nother.csv,sit\n", "other.csv matches nothing"),
@@ -123,3 +123,17 @@ def test_sounds_of_mixed_rates_and_lengths(tmp_path):
     assert (str(samples.layout), samples.layout.kind) == ("1×16000 at 16000 Hz", "audio")
     assert np.abs(np.fft.rfft(samples.x[:, 0])).argmax(1).tolist() == [1000] * 5
     assert samples.place(4) == {"file": "c.wav", "start": 2, "end": 3}
+
+
+def test_one_file_labels_logs_with_different_clocks(tmp_path):
+    (logs := tmp_path / "logs").mkdir()
+    (logs / "a.csv").write_text("time,v\n" + "".join(f"{1.7e12 + 1000 * i},{i % 3}\n" for i in range(8)))
+    (logs / "b.csv").write_text(
+        "date,time,v\n" + "".join(f"{13 + i // 4}/03/2024,9:00:0{i % 4},{i % 3}\n" for i in range(8))
+    )
+    places = map(tutee.read(logs, window=4).place, (1, 3))
+    (tmp_path / "l.csv").write_text(
+        "file,start,end,label\n" + "".join("{file},{start},{end},sit\n".format(**p) for p in places)
+    )
+    assert "2024-03-14 09:00:00.000" in (tmp_path / "l.csv").read_text()
+    assert tutee.read(logs, window=4, labels=tmp_path / "l.csv").labels == (None, "sit", None, "sit")

@@ -67,6 +67,7 @@ def timed(spell, name="time"):
         timed(lambda i: 1_700_000_000_000 + 100 * i, "timestamp"),
         timed(lambda i: (1_700_000_000_000 + 100 * i) * 10**6, "ts"),
         timed(lambda i: i / 10, "Zeit"),
+        timed(lambda i: f"59:{i / 10:04.1f}"),
         timed(lambda i: f"{45366.5 + i / 864_000:.10f}"),
         "Title\n\n" + CLEAN.replace("\n", "\r\n"),
         ("Title\n\n\n" + CLEAN).replace("\n", "\r\n"),
@@ -76,7 +77,7 @@ def timed(spell, name="time"):
         timed(lambda i: f"9:00:{i / 10:04.1f}"),
         timed(lambda i: f"2024-02-29 10:00:{i // 10:02}"),
     ],
-    ids=range(29),
+    ids=range(30),
 )
 def test_every_spelling_gives_the_same_windows(read, text):
     check(read(text))
@@ -176,3 +177,10 @@ def test_a_missing_value_is_a_gap_in_a_log_without_times(read, caplog):
     samples = read("a,b\n" + "".join(f"{i % 9},{'' if i == 5 else i}\n" for i in range(26)), window=10)
     assert samples.x[:, 1, 0].tolist() == [6, 16]
     assert "1 rows lack a value" in caplog.text
+
+
+def test_rows_of_two_wearers_are_not_merged(read):
+    text = "time,name,a\n" + "".join(f"{i / 10},{name},{i % 7}\n" for i in range(20) for name in ("left", "right"))
+    with pytest.raises(TuteeError, match="same time differ in column name"):
+        read(text, channels="a")
+    assert read(text, domain_column="name").domain.tolist() == ["left", "left", "right", "right"]

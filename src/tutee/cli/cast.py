@@ -13,12 +13,15 @@ import tutee
 from tutee.errors import TuteeError, listing, located
 from tutee.files import explained
 from tutee.reading.read import read_sensor
-from tutee.samples.samples import Samples
+from tutee.samples.layout import Layout
+from tutee.samples.samples import RawSamples, Samples
 from tutee.stats.classes import key, missing, union
 from tutee.streaming import moments
 from tutee.streaming.moments import Moment
 from tutee.streaming.student import with_class
 from tutee.units import parse_share
+
+_SWITCH_RANGE = 0.52
 
 
 def named(option: str, values: Iterable[str], names: Sequence[str] | None, shared: bool = False) -> dict[str, str]:
@@ -127,6 +130,10 @@ def stream(
     sensors: dict[str, Samples] = {}
     for name, path in files.items():
         options = {**reading, "labels": reading["labels"] if path in map(files.get, students) else None}
+        beside = next((students[other].layout for other in students if files[other] == path), None)
+        if name not in students and not teachers[name].model and beside and _is_log(beside, path):
+            sensors[name.casefold()] = _signal_by_window(name, path, beside, options)
+            continue
         samples = _sensor(name, path, students.get(name) or teachers[name], options)
         for other in students if name not in students else ():
             if files[other] == path and np.array_equal(
@@ -154,6 +161,18 @@ def _sensor(name: str, path: Path, owner: tutee.Model | tutee.Teacher, reading: 
     ):
         logging.getLogger("tutee").warning("%s: %s", path, complaint)
     return samples
+
+
+def _is_log(layout: Layout, path: Path) -> bool:
+    return layout.kind == "signal" and layout.steps > 1 and path.suffix.lower() not in (".npz", ".npy")
+
+
+def _signal_by_window(name: str, path: Path, student: Layout, reading: Mapping[str, Any]) -> Samples:
+    """A column of the student's own log, as its mean over each of the student's windows."""
+    windows = read_sensor(path, name, student.replace(shape=(1, student.steps), channels=(name,)), reading)
+    # Resampling can overshoot the edge of a switch a little.
+    means = windows.values.mean(2)
+    return RawSamples(means.clip(0, 1) if np.abs(means - 0.5).max() < _SWITCH_RANGE else means)
 
 
 def _checked_cases(name: str, path: Path, teacher: tutee.Teacher) -> tuple[object, list[object]]:

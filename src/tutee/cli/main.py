@@ -14,7 +14,12 @@ from tutee.tables import printable
 
 USER_ERROR = 2
 
-app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+app = typer.Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 _COMMANDS = (
     demo.demo,
     train.train,

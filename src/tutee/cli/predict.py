@@ -34,8 +34,11 @@ def predict(
     names, strange = classifier.classes, predicted.count(UNKNOWN) if unknown else 0
     is_scored = len(missing(samples.classes, names)) < len(samples.classes)
     score = accuracy(samples.labels, [names[i] for i in probabilities.argmax(1)]) if is_scored else None
+    whose = [] if samples.domain is None or len(set(samples.domain.tolist())) < 2 else samples.domain.tolist()
     answers = [
-        _place(samples.place(row), data.is_dir()) | {"class": name, "confidence": confidence}
+        ({"domain": whose[row]} if whose else {})
+        | _place(samples.place(row), data.is_dir())
+        | {"class": name, "confidence": confidence}
         for row, (name, confidence) in enumerate(zip(predicted, probabilities.max(1).round(4).tolist(), strict=True))
     ]
     if as_json:

@@ -13,6 +13,7 @@ from tutee.model.metadata import Lineage, Parent
 from tutee.onboarding import adaptation
 from tutee.onboarding.briefing import Briefing
 from tutee.onboarding.confidence import Student, assess, why_no_estimate
+from tutee.onboarding.fragility import fragile
 from tutee.onboarding.fusion import Verdict
 from tutee.onboarding.panel import POOL, Panel, Scaling, standardise
 from tutee.onboarding.recipe import Curves, Outcome
@@ -40,7 +41,7 @@ def auto(target: Target) -> Outcome:
     features, briefing = front(target.samples.values, target.progress), Briefing(target, front.sizes)
     rehearsal, largest = briefing.rehearsal, int(_ABOVE_AVERAGE * link.overview.model_bytes / link.overview.sources)
     candidates = examine(target, link.most_similar(target.pooled, SOURCES, largest))
-    scaling, panel = _convene(target, features, briefing, candidates)
+    scaling, panel = _convene(target, features, fragile(front, target.samples.values, features), briefing, candidates)
     fit = panel.fuse(rehearsal.settings.sharing)
     teacher = Teacher(scaling, fit, rehearsal.settings.drift, panel.classes, layout, target.orders)
     verdicts = list(zip(candidates, panel.source_verdicts, strict=True))
@@ -76,7 +77,7 @@ def auto(target: Target) -> Outcome:
 
 
 def _convene(
-    target: Target, features: Array, briefing: Briefing, candidates: Sequence[Candidate]
+    target: Target, features: Array, unusable: Array, briefing: Briefing, candidates: Sequence[Candidate]
 ) -> tuple[Scaling, Panel]:
     """The experts, over the classes of the labels and of whatever in the pool proves related to the target."""
     labelled = target.samples.labelled
@@ -87,7 +88,7 @@ def _convene(
     offered = [briefing.classes] if briefing.sources else [c.source.model.classes for c in candidates]
 
     def over(classes: tuple[str, ...]) -> tuple[Scaling, Panel]:
-        scaling, pooled = standardise(features[rows].astype(float), briefing.prior(classes))
+        scaling, pooled = standardise(features[rows].astype(float), briefing.prior(classes), unusable)
         y = positions(target.samples.labels, classes)[rows]
         takes = recordings(target.samples)
         groups = _groups(y, None if takes is None else takes[rows])

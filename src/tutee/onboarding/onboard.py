@@ -1,7 +1,7 @@
 """The main job: from a pool and a new domain's samples to that domain's own model."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import TYPE_CHECKING
@@ -95,12 +95,20 @@ def onboard(
         distillation=outcome.distillation,
         estimate=outcome.estimate,
         why_no_estimate=outcome.why_no_estimate,
+        notes=tuple(_notes(link.overview.classes, model.classes, named is not None)),
         bytes_transferred=link.bytes_moved,
         bytes_of_every_model=link.overview.model_bytes,
         cost=measure(model),
         seconds=time.perf_counter() - start,
     )
     return Result(model, report, samples, outcome)
+
+
+def _notes(pooled: Sequence[str], own: Sequence[str], were_named: bool) -> Iterator[str]:
+    if new := missing(own, pooled):
+        yield f"no source has {listing(new)}: check the spelling, unless that is a new class"
+    if not were_named and (dropped := missing(pooled, own)):
+        yield f"{listing(dropped)} were left out, since their sources do not fit the labels: check those"
 
 
 def recipe_named(name: str) -> Recipe:

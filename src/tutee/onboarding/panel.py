@@ -26,7 +26,7 @@ _FEWEST_TO_SHOW_CONSTANT = 4
 
 @dataclass(frozen=True)
 class Scaling:
-    """Standardises the features in use. Those constant in the target, as from a dead channel, are not."""
+    """Standardises the features in use. Those that are fragile, or constant as from a dead channel, are not."""
 
     keep: Array
     offset: Array
@@ -37,9 +37,9 @@ class Scaling:
         return result
 
 
-def standardise(features: Array, pooled: Prior | None) -> tuple[Scaling, Prior | None]:
+def standardise(features: Array, pooled: Prior | None, fragile: Array) -> tuple[Scaling, Prior | None]:
     """A scaling for the target's features, and the pool's prior under it."""
-    varies = np.ptp(features, axis=0) > 1e-5 * np.abs(features).max(0)
+    varies = (np.ptp(features, axis=0) > 1e-5 * np.abs(features).max(0)) & ~fragile
     enough = len(features) >= _FEWEST_TO_SHOW_CONSTANT and varies.any()
     keep = np.flatnonzero(varies) if enough else np.arange(features.shape[1])
     offset, own = np.median(features[:, keep], axis=0), features[:, keep].var(0)

@@ -68,6 +68,7 @@ class Report(Record):
     estimate: Estimate | None
     """Of the model's accuracy on later samples."""
     why_no_estimate: str | None
+    notes: tuple[str, ...]
     bytes_transferred: int
     """Every message and model, both ways."""
     bytes_of_every_model: int
@@ -93,7 +94,9 @@ class Report(Record):
             facts["Experts"] = ", ".join(f"{expert.name} {expert.weight:.0%}" for expert in self.experts)
         if d := self.distillation:
             facts["Distilled"] = f"with weight {d.alpha:.2f}; the mixer got {d.mixer_accuracy:.0%} of the labels right"
-        return table(facts.items()) + (f"\n\n{self._source_table()}" if self.sources else "")
+        return table([*facts.items(), *(("Note", note) for note in self.notes)]) + (
+            f"\n\n{self._source_table()}" if self.sources else ""
+        )
 
     def _source_table(self) -> str:
         shown = [source for i, source in enumerate(self.sources) if source.chosen or i < _SOURCES_SHOWN]

@@ -63,7 +63,8 @@ class Gathering:
         if not self._cuts:
             raise TuteeError(
                 f"{source} gives no window of {self.length or 'enough'} samples: its longest stretch without a gap has "
-                f"{self._longest}, and a change of label also ends one"
+                f"{self._longest}, and a change of label also ends one. If its times are not those of the samples, "
+                "give --time-column none and --rate in Hz"
             )
         cuts, files, domains = zip(*self._cuts, strict=True)
         sizes = [len(part.x) for part in cuts]

@@ -10,8 +10,8 @@ from tutee.errors import TuteeError, listing, located
 from tutee.files import explained
 from tutee.reading import times
 from tutee.reading.logs import class_name
-from tutee.reading.roles import LABEL, words
-from tutee.reading.table import Table, checked
+from tutee.reading.roles import LABEL, numbers, words
+from tutee.reading.table import Table
 from tutee.reading.takes import Take
 from tutee.stats.classes import missing
 
@@ -30,6 +30,10 @@ class Mark:
     file: str | None
     row: int | None
     span: tuple[float, float] | None
+    style: str
+    """That of a `Clock`."""
+    written: str
+    """Its place, in the user's words."""
 
 
 class Labels:
@@ -38,21 +42,12 @@ class Labels:
         self._used: dict[Mark, dict[str, object]] = {}
         with explained(f"read {path}"), located(path):
             table, at = _opened(path)
-            ends = [at[role] for role in ("start", "end") if role in at]
-            readers = {i: reader for i in ends if (reader := times.text_reader(table, i, time_format))}
-            numbers = {i: "DOUBLE" for role, i in at.items() if role in ("start", "end", "row") and i not in readers}
-            made = {i: checked(i, reader[0]) for i, reader in readers.items()}
-            columns = table.load(numbers, made, [at[role] for role in ("label", "file") if role in at])
-            self._style = next((reader[1].style for reader in readers.values()), "number")
-            self._unit = times.unit_named(table.names[ends[0]]) if ends else None
-            cells = {
-                role: columns[i].tolist()
-                if i in numbers or i in made
-                else [columns[i].names[c] for c in columns[i].codes]
-                for role, i in at.items()
-            }
+            self._unit = times.unit_named(table.names[at["start"]]) if "start" in at else None
+            columns = table.load({}, {}, list(at.values()))
+            cells = {role: [columns[i].names[code] for code in columns[i].codes] for role, i in at.items()}
+            read = _read_times(table, at.get("start", 0), [*cells.get("start", ()), *cells.get("end", ())], time_format)
             rows = (dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True))
-            self.marks = [_mark(label, **row) for row in rows if (label := class_name(row.pop("label")))]
+            self.marks = [_mark(label, read, **row) for row in rows if (label := class_name(row.pop("label")))]
         self._by_name: dict[str | None, list[Mark]] = {}
         for mark in self.marks:
             self._by_name.setdefault(mark.file and mark.file.rpartition("/")[2], []).append(mark)
@@ -72,14 +67,15 @@ class Labels:
         """Numbers are on the log's own clock, or seconds from its start if that shows dates or times of day."""
         assert stretch.times is not None
         clock, names = stretch.clock, list(stretch.classes)
-        if self._style not in ("number", clock.style):
-            raise TuteeError(f"{self._path} gives each time as a {self._style}, and this file as a {clock.style}")
-        unit = self._unit or clock.unit
-        origin = first_time if self._style != clock.style else 0
         half = (stretch.times[-1] - stretch.times[0]) / max(1, len(stretch.times) - 1) / 2
         codes = np.zeros(len(stretch.times), int) if stretch.labels is None else stretch.labels.copy()
         for mark in (mark for mark in self.of_file(file) if mark.span):
-            span = [origin + unit * time for time in mark.span or ()]
+            if mark.style not in ("number", clock.style):
+                raise TuteeError(
+                    f"{self._path} gives {mark.written} as a {mark.style}, and this file has a {clock.style}"
+                )
+            unit = (self._unit or clock.unit) if mark.style == "number" else 1
+            span = [(first_time if mark.style != clock.style else 0) + unit * time for time in mark.span or ()]
             start, end = np.searchsorted(stretch.times, np.subtract(span, half))
             marked = [str(names[code]) for code in np.unique(codes[start:end]) if code >= len(stretch.classes)]
             if others := missing(marked, [mark.label]):
@@ -100,32 +96,42 @@ class Labels:
         if files > 1 and any(mark.span and not mark.file for mark in self.marks):
             raise TuteeError(f"{self._path} needs a column file, since the data has {files} files")
         if unused := [mark for mark in self.marks if mark not in self._used]:
-            places = (
-                unused[0].file,
-                unused[0].row,
-                unused[0].span and "from {:.15g} to {:.15g}".format(*unused[0].span),
+            hint = ". Times with an offset are taken to UTC, and others as they are" * (unused[0].style == "date")
+            raise TuteeError(
+                f"{self._path}: the label {unused[0].label} for {unused[0].written} matches nothing in the data{hint}"
             )
-            where = " ".join(str(place) for place in places if place is not None)
-            raise TuteeError(f"{self._path}: the label {unused[0].label} for {where} matches nothing in the data")
         return [self._used[mark] | {"label": mark.label} for mark in self.marks]
 
 
+def _read_times(table: Table, column: int, cells: list[str], time_format: str | None) -> dict[str, tuple[float, str]]:
+    """Each spelling's value and style. Logs of several kinds give a column of several."""
+    read, by_shape = {}, dict[bool, list[str]]()
+    for cell in filter(None, dict.fromkeys(cells)):
+        if (number := numbers([cell])) is not None:
+            read[cell] = float(number[0]), "number"
+        else:
+            by_shape.setdefault(bool(re.match(r"\d\d?:", cell)), []).append(cell)
+    for texts in by_shape.values():
+        attempt, clock = times.text_reader(table, column, time_format, texts)
+        for cell, seconds in zip(texts, table.accepts(attempt, column, texts), strict=True):
+            if seconds is None:
+                raise TuteeError(f"{cell!r} cannot be read as a time")
+            read[cell] = seconds, clock.style
+    return read
+
+
 def _mark(
-    label: str, file: str = "", row: float | None = None, start: float | None = None, end: float | None = None
+    label: str, read: dict[str, tuple[float, str]], file: str = "", row: str = "", start: str = "", end: str = ""
 ) -> Mark:
-    if file and start != start and end != end:  # Both are empty: the label is for the whole file.
-        start = end = None
-    if start is not None and end is not None and not start < end:
-        raise TuteeError(f"a stretch labelled {label} does not end after it starts")
-    if row is not None and not row.is_integer():
-        raise TuteeError(f"the label {label} has no row number")
-    span = None if start is None or end is None else (start, end)
-    return Mark(
-        label,
-        file.replace("\\", "/").removeprefix("'").removeprefix("./") or None,
-        row if row is None else int(row),
-        span,
-    )
+    written = " ".join(filter(None, (file, row and f"row {row}", (start or end) and f"{start} to {end}")))
+    span, style, file = None, "number", file.replace("\\", "/").removeprefix("'").removeprefix("./")
+    if start or end:
+        if not (start and end and read[start][1] == read[end][1] and read[start][0] < read[end][0]):
+            raise TuteeError(f"the stretch {written} does not end after it starts")
+        span, style = (read[start][0], read[end][0]), read[start][1]
+    if not (number := class_name(row) or "0").isdecimal() or not written:
+        raise TuteeError(f"the label {label} needs a place, not {written or 'none'}")
+    return Mark(label, file or None, int(number) if row else None, span, style, written)
 
 
 def _opened(path: Path) -> tuple[Table, dict[str, int]]:

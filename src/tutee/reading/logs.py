@@ -40,9 +40,9 @@ def of_table(source: object, request: Request, wanted: Sequence[str] | None) -> 
     switches = [i for i in cast.channels if {value.casefold() for value in table.head[i]} & {"true", "false"}]
     numbers = {i: "FLOAT" for i in cast.channels if i not in switches}
     made = {i: checked(i, f"TRY_CAST(c{i} AS BOOLEAN)::FLOAT") for i in switches}
-    reader = None if cast.time is None else times.text_reader(table, cast.time, request.time_format)
+    reader = _time_reader(table, cast, request.time_format)
     if cast.time is not None:
-        (made if reader else numbers)[cast.time] = checked(cast.time, reader[0]) if reader else "DOUBLE"
+        (made if reader else numbers)[cast.time] = reader[0] if reader else "DOUBLE"
     columns = table.load(numbers, made, texts)
     if empty := [i for i in cast.channels if not table.head[i] and np.isnan(columns[i]).all()]:
         raise TuteeError(f"column {table.title(empty[0])} is empty: leave it out with --channels")
@@ -60,6 +60,19 @@ def of_table(source: object, request: Request, wanted: Sequence[str] | None) -> 
     for rows in _grouped(groups):
         domain = None if cast.domain is None else coded[cast.domain][1][coded[cast.domain][0][rows[0]]]
         yield replace(take.rows(rows), domain=domain)
+
+
+def _time_reader(table: Table, cast: roles.Roles, time_format: str | None) -> tuple[str, Clock] | None:
+    """SQL for times that are text. A time of day takes its date from a column beside it."""
+    if cast.time is None or not times.is_text(head := table.head[cast.time], time_format):
+        return None
+    if cast.date is None:
+        attempt, clock = times.text_reader(table, cast.time, time_format, head)
+        return checked(cast.time, attempt), clock
+    hours = times.text_reader(table, cast.time, None, head)[0]
+    date_format = time_format and re.sub(r"[ T]*%[HI].*", "", time_format)
+    days, clock = times.text_reader(table, cast.date, date_format, table.head[cast.date], " 00:00")
+    return f"{checked(cast.date, days)} + {checked(cast.time, hours)}", clock
 
 
 def _clock(table: Table, column: int, values: Array, request: Request) -> Clock:

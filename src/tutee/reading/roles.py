@@ -28,6 +28,8 @@ _AS_NUMBER = str.maketrans(",−", ".-")
 class Roles:
     channels: list[int]
     time: int | None
+    date: int | None
+    """Beside a time of day."""
     label: int | None
     domain: int | None
     takes: list[int]
@@ -89,7 +91,16 @@ def assign(table: Table, request: Request, wanted: Sequence[str] | None) -> Role
         column if name is not None else next(iter(found), None)
         for name, column, found in zip(asked, given, (times, labels, domains), strict=True)
     )
-    return Roles(channels, time, label, domain, [i for i in takes + domains if i != domain])
+    date = None
+    if time is not None and (stamps := table.head[time]):
+        if re.match(r"\d\d?:", stamps[0]):
+            date = next((i for i in times if heads[i] is None and ":" not in "".join(table.head[i])), None)
+        if domain is None and (twins := [i for i in texts if _tells_apart(table.head[i], stamps)]):
+            raise TuteeError(
+                f"rows with the same time differ in column {table.title(twins[0])}: give it as --domain-column, "
+                "or put each sensor in columns of its own"
+            )
+    return Roles(channels, time, date, label, domain, [i for i in takes + domains if i != domain])
 
 
 def find(table: Table, name: str) -> int:
@@ -102,6 +113,10 @@ def find(table: Table, name: str) -> int:
     if name.strip().isdecimal() and 1 <= int(name) <= len(table.names):
         return int(name) - 1
     raise TuteeError(f"it has no column {name}, only {listing(map(table.title, range(len(table.names))), 30)}")
+
+
+def _tells_apart(values: Sequence[str], stamps: Sequence[str]) -> bool:
+    return len(set(zip(values, stamps, strict=False))) > 1.4 * len(set(stamps)) and 2 * len(set(values)) < len(values)
 
 
 def _is_date(values: Sequence[str]) -> bool:

@@ -3,7 +3,7 @@
 import glob
 import re
 import tempfile
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -73,10 +73,10 @@ class Table:
     def title(self, column: int) -> str:
         return self.names[column] or f"number {column + 1}"
 
-    def accepts(self, attempt: str, column: int) -> list[float | None]:
-        """What the SQL gives for the column's first values."""
+    def accepts(self, attempt: str, column: int, values: Sequence[str]) -> list[float | None]:
+        """What the SQL gives for these values of the column."""
         query = f"SELECT {attempt} FROM (SELECT unnest(?) AS c{column})"
-        return [value for (value,) in self._sql.execute(query, [self.head[column]]).fetchall()]
+        return [value for (value,) in self._sql.execute(query, [list(values)]).fetchall()]
 
     def load(self, numbers: Mapping[int, str], made: Mapping[int, str], texts: Collection[int]) -> dict[int, Any]:
         """Columns of numbers in the given SQL types, columns `made` by SQL, and `Coded` text. NULL becomes NaN."""

@@ -28,7 +28,7 @@ class Take:
     times: Array | None = None
     """In seconds."""
     rate_hz: float | None = None
-    clock: Clock = Clock()  # noqa: RUF009
+    clock: Clock = Clock(is_stated=False)  # noqa: RUF009
     labels: Array | None = None
     """For each sample, a position in `classes`."""
     classes: tuple[str | None, ...] = (None,)

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -17,7 +18,7 @@ _LIKELY_EPOCHS = 8e8, 4e9
 _LONGEST_LIKELY_STEP = 60
 _LIKELY_SERIALS, _LONGEST_SERIAL_STEP = (30_000, 70_000), 1e-4
 _STEPS_AVERAGED, _MOST_MEASURED = 50, 200_000
-_HOURS = ("%H:%M:%S.%n", "%H:%M:%S", "%H:%M", "%I:%M:%S.%n %p", "%I:%M:%S %p", "%I:%M %p")
+_HOURS = ("%H:%M:%S.%n", "%H:%M:%S", "%H:%M", "%M:%S.%n", "%I:%M:%S.%n %p", "%I:%M:%S %p", "%I:%M %p")
 _DAY_FIRST = ("%d/%m/%y", "%d/%m/%Y")
 _MONTH_FIRST = ("%m/%d/%y", "%m/%d/%Y")
 _PLAIN_DATES = (
@@ -34,6 +35,10 @@ _PLAIN_DATES = (
 )
 
 
+def is_text(values: Sequence[str], time_format: str | None) -> bool:
+    return bool(values) and (numbers(values) is None or "%" in (time_format or ""))
+
+
 def typical_step(times: Array) -> float:
     """Over runs of samples, since a radio delivers them in bursts and a spreadsheet drops fractions of a second."""
     ticks = np.flatnonzero(np.diff(times[:_MOST_MEASURED])) + 1
@@ -42,11 +47,11 @@ def typical_step(times: Array) -> float:
     return float(np.median(np.diff(times[ticks]) / np.diff(ticks))) if len(ticks) > 1 else 0.0
 
 
-def text_reader(table: Table, column: int, time_format: str | None) -> tuple[str, Clock] | None:
-    """SQL for the seconds of a column of dates or times of day, or None for a column of numbers."""
-    if numbers(table.head[column]) is not None and "%" not in (time_format or ""):
-        return None
-    text, first = f"trim(c{column}::VARCHAR)", table.head[column][0]
+def text_reader(
+    table: Table, column: int, time_format: str | None, values: Sequence[str], suffix: str = ""
+) -> tuple[str, Clock]:
+    """SQL for the seconds of dates or times of day like these `values`, with a `suffix` added to each."""
+    text, first = f"(trim(c{column}::VARCHAR) || '{suffix}')", values[0]
     # Spreadsheets write a comma before fractions of a second, and dashes for slashes.
     even = rf"replace(replace(regexp_replace({text}, '(:\d\d),', '\1.'), ',', ''), '-', '/')"
 
@@ -55,7 +60,7 @@ def text_reader(table: Table, column: int, time_format: str | None) -> tuple[str
         return f"epoch(try_strptime({even}, [{', '.join(formats)}]))"
 
     if time_format and "%" in time_format:
-        attempts = [f"epoch(try_strptime({text}, {quoted(time_format)}))"]
+        attempts = [f"epoch(try_strptime({text}, {quoted(time_format + suffix)}))"]
     elif re.match(r"\d{4}-", first):
         attempts = [f"epoch(TRY_CAST(replace({text}, ',', '.') AS TIMESTAMPTZ))"]
     elif re.match(r"\d\d?:", first):
@@ -64,11 +69,11 @@ def text_reader(table: Table, column: int, time_format: str | None) -> tuple[str
         attempts = [
             by(_PLAIN_DATES if not re.match(r"\d\d?[-/]\d", first) else dates) for dates in (_DAY_FIRST, _MONTH_FIRST)
         ]
-    readings = {tuple(table.accepts(attempt, column)): attempt for attempt in attempts}
+    readings = {tuple(table.accepts(attempt, column, values)): attempt for attempt in attempts}
     failures = min(reading.count(None) for reading in readings)
     best = [attempt for reading, attempt in readings.items() if reading.count(None) == failures]
     hint = "write them as 2024-12-31 23:59:59.5, or give --time-format, such as '%d/%m/%Y %H:%M:%S.%f'"
-    if 2 * failures > len(table.head[column]):
+    if 2 * failures > len(values):
         raise TuteeError(f"the times in column {table.title(column)}, such as {first!r}, cannot be read: {hint}")
     if len(best) > 1:
         raise TuteeError(f"the date in {first!r} could have its day or its month first: {hint}")

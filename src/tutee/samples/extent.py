@@ -35,9 +35,10 @@ class Extent(Record):
         if excess[worst := int(excess.argmax())] <= _MARGIN or layout.kind == "audio":
             return None
         names = listing(layout.channel_name(i) for i in range(worst, min(worst + _AXES, layout.shape[0])))
-        ratio = size[worst] - (high[worst] + low[worst]) / 2
+        ratio = size[worst] - np.clip(size[worst], low[worst], high[worst])
+        way = "larger" if ratio > 0 else "smaller"
         return (
-            f"the values of channels {names} are {np.exp(abs(ratio)):.3g} times {'larger' if ratio > 0 else 'smaller'} "
+            f"the values of channels {names} are at least {np.exp(abs(ratio)):.0f} times {way} "
             "than those that the model learned from: convert them to its units (g or m/s²? degrees or radians?)"
         )
 

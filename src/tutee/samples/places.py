@@ -16,6 +16,8 @@ class Clock:
     style: Literal["number", "date", "time of day"] = "number"
     unit: float = 1
     """The seconds in one of its numbers."""
+    is_stated: bool = True
+    """False for a file without times, whose clock starts at 0."""
 
     def spell(self, seconds: float) -> float | str:
         if self.style == "number":

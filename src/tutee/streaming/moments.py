@@ -43,13 +43,18 @@ def recorded(sensors: Mapping[str, Samples], labelled: Sequence[str]) -> Iterato
 
 def _require_simultaneous(sensors: Mapping[str, Samples]) -> None:
     """A gap in one log would pair all of its later windows with the wrong ones."""
-    timed = {
-        name: s.places.times for name, s in sensors.items() if s.places and s.places.times is not None and s.rate_hz
-    }
-    for (a, mine), (b, theirs) in itertools.pairwise(timed.items()):
-        apart = np.abs((mine[:, 0] - mine[0, 0]) - (theirs[:, 0] - theirs[0, 0])) > (mine[:, 1] - mine[:, 0]) / 2
-        if apart.any():
-            raise TuteeError(f"the windows of {a} and {b} fall out of step at row {apart.argmax()}: cut them alike")
+    timed = [(name, s.places) for name, s in sensors.items() if s.places and s.places.times is not None and s.rate_hz]
+    for (a, mine), (b, theirs) in itertools.pairwise(timed):
+        assert mine.times is not None
+        assert theirs.times is not None
+        offsets = mine.times[:, 0] - theirs.times[:, 0]
+        if not all(clock.is_stated and clock.style == mine.clocks[0].style for clock in mine.clocks + theirs.clocks):
+            offsets = offsets - offsets[0]
+        if (apart := np.abs(offsets) > (mine.times[:, 1] - mine.times[:, 0]) / 2).any():
+            raise TuteeError(
+                f"the windows of {a} and {b} are out of step at row {apart.argmax()}, by {abs(offsets[apart][0]):g} s: "
+                "trim the logs to the same times, or pair them by order with --time-column none"
+            )
 
 
 def json_lines(file: IO[bytes], owners: Sequence[str]) -> Iterator[Moment]:
