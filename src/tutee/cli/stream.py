@@ -51,7 +51,7 @@ def stream(
     as_json: options.Json = False,
 ) -> None:
     """Keep models learning from a stream that teachers label."""
-    from tutee.cli import cast
+    from tutee.cli import cast, feeds
     from tutee.streaming.classroom import Classroom
     from tutee.units import parse_share
 
@@ -73,7 +73,7 @@ def stream(
         raise TuteeError("--exit-when-ready needs a goal: give --until-accuracy or --until-recall")
     students = {name: cast.student(path, seed, read.options) for name, path in starts.items()}
     students = cast.with_classes(add_class, students)
-    moments, total = cast.stream(files, teachers, students, read.options)
+    moments, total = feeds.opened(files, teachers, students, read.options)
     goal = parse_share(until_accuracy) if until_accuracy else None
     recalls = cast.recall_goals(until_recall, labeller, students)
     learners = {
@@ -88,7 +88,10 @@ def stream(
     with _saved_however_it_ends(room, outs), live_text(lambda: _summary(room, total)) as refresh:
         for moment in moments:
             for verdict in room.step(moment if true_labels else replace(moment, labels={})):
-                print(json.dumps(dict(zip(_HEADER, verdict, strict=True)))) if as_json else write_csv([verdict])
+                if as_json:
+                    print(json.dumps(dict(zip(_HEADER, verdict, strict=True))))
+                else:
+                    write_csv([verdict])
             if not files:  # Someone may be waiting for this answer before sending more.
                 sys.stdout.flush()
             refresh()

@@ -73,19 +73,15 @@ def _usual_width(rows: dict[int, list[str]]) -> int:
 
 
 def _tidiness(rows: dict[int, list[str]], needs_header: bool) -> tuple[bool, float, bool]:
-    """Whether it splits the header too, how many cells it leaves as plain numbers or words, and whether it splits."""
+    """Ranks a separator, mostly by the share of cells that it leaves as plain numbers or words."""
     width = _usual_width(rows)
-    usual = [row for row in rows.values() if len(row) == width]
-    cells = [cell for row in usual for cell in row if cell]
+    cells = [cell for row in rows.values() if len(row) == width for cell in row if cell]
     plain = sum(bool(_PLAIN.fullmatch(cell)) or not any(mark in cell for mark in "\t;,|") for cell in cells)
-    numbers = sum(bool(_DIGITS.fullmatch(cell)) for cell in cells)
-    has_words = any(not _values(row) for row in rows.values())
-    splits_words = not has_words or any(not _values(row) and len(row) >= max(2, width - 1) for row in rows.values())
-    return (
-        (width > 1 and splits_words) or not needs_header,
-        round((plain + numbers / 10) / max(1, len(cells)), 1) + 0.05 * splits_words,
-        width > 1,
-    )
+    share = round((plain + _values(cells) / 10) / max(1, len(cells)), 1)
+    # A decimal comma splits the numbers, but not the header.
+    worded = [row for row in rows.values() if not _values(row)]
+    splits_header = not worded or any(len(row) >= max(2, width - 1) for row in worded)
+    return (width > 1 and splits_header) or not needs_header, share + 0.05 * splits_header, width > 1
 
 
 def _values(row: list[str]) -> int:

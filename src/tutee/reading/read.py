@@ -84,9 +84,33 @@ def _fulfil(source: Any, request: Request, progress: Progress) -> Samples:
         return _labelled_by_row(_from_npz(path, request), request)
     if request.rows != "all":
         raise TuteeError("only an .npz file marks its rows as train or test: leave --rows out")
+    request = _for_one_modality(request)
+    if path and path.suffix.lower() == ".npy" and (samples := _from_npy(path, request)):
+        return _labelled_by_row(samples, request)
     samples = _gathered(path, source, request, progress)
     with located(path or "the frame"):
         return samples[npz.in_domain(samples.domain, request.domain, len(samples))]
+
+
+def _for_one_modality(request: Request) -> Request:
+    if not (request.like and request.like.parts):
+        return request
+    name = (request.modalities or (UNNAMED,))[0].casefold()
+    if (part := next((part for part in request.like.parts if part.name == name), None)) is None:
+        raise TuteeError(f"say with --modalities which of these it holds, or give all in an .npz file: {request.like}")
+    return replace(request, like=part)
+
+
+def _from_npy(path: Path, request: Request) -> Samples | None:
+    """None for a log that is still to be cut."""
+    from tutee.reading.logs import load_array
+
+    with explained(f"read {path}"), located(path):
+        array = load_array(path)
+        if array.ndim <= 2 and (request.window or request.rate_hz or (request.like and len(request.like.shape) > 1)):
+            return None
+        samples = (RawSamples if request.sensor else Samples)(array, rate_hz=request.rate_hz)
+    return samples.named(request.modalities[0]) if request.modalities else samples
 
 
 def _names(given: str | Iterable[str] | None) -> tuple[str, ...] | None:
@@ -121,26 +145,11 @@ def _labelled_by_row(samples: Samples, request: Request) -> Samples:
 
 
 def _gathered(path: Path | None, source: Any, request: Request, progress: Progress) -> Samples:
-    from tutee.reading import folders, logs  # DuckDB takes a while to load, and an .npz file needs none.
+    from tutee.reading import folders  # DuckDB takes a while to load, and an .npz file needs none.
     from tutee.reading.gathering import Gathering
 
-    if request.like and request.like.parts:
-        name = (request.modalities or (UNNAMED,))[0].casefold()
-        if (part := next((part for part in request.like.parts if part.name == name), None)) is None:
-            raise TuteeError(
-                f"say with --modalities which of these it holds, or give all in an .npz file: {request.like}"
-            )
-        request = replace(request, like=part)
     with explained(f"read {path}"):
         kind, files = folders.find(path, request) if path else ("tables", [folders.Found(Path(), "the frame", ())])
-        if kind == "arrays" and path and path.is_file():
-            with located(path):
-                array = logs.load_array(path)
-                is_log = request.window or request.rate_hz or (request.like and len(request.like.shape) > 1)
-                if array.ndim > 2 or not is_log:
-                    return _labelled_by_row(
-                        (RawSamples if request.sensor else Samples)(array, rate_hz=request.rate_hz), request
-                    )
     gathering = Gathering(request)
     if kind == "pictures":
         from tutee.reading import pictures
