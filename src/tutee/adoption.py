@@ -45,15 +45,14 @@ def adopt(
     require_samples(samples)
     if scaling is not None and scaling not in _SCALINGS:
         raise TuteeError(f"scaling must be {' or '.join(_SCALINGS)}, not {scaling!r}")
-    is_file = isinstance(classifier, str | os.PathLike)
     if isinstance(classifier, str | os.PathLike):
-        content = file.read(classifier)
+        origin, content = str(classifier), file.read(classifier)
     else:
         from tutee.training.conversion import as_onnx
 
-        content = as_onnx(classifier, samples.layout.shape, bool(channels_last))
         channels_last = bool(channels_last)
-    with located(classifier if is_file else "the module"):
+        origin, content = "the module", as_onnx(classifier, samples.layout.shape, channels_last)
+    with located(origin):
         foreign = Foreign(content)
         names = foreign.ordered(None if classes is None else [str(name).strip() for name in classes])
         if isinstance(classes, str) or len(union(filter(None, names))) != len(names) or len(names) < 2:

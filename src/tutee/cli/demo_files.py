@@ -9,7 +9,7 @@ from tutee.files import explained, write_atomically
 from tutee.samples import npz, watch
 from tutee.samples.samples import Samples
 
-_ACCELEROMETER, _GYROSCOPE = slice(0, 3), slice(3, 6)
+_ACCELEROMETER, _GYROSCOPE = range(3), range(3, 6)
 
 
 def write_files(folder: Path) -> list[str]:
@@ -32,19 +32,14 @@ def write_files(folder: Path) -> list[str]:
     files = {
         "new-person": newcomer,
         "new-person-later": later,
-        "stream/others-accelerometer": _sensor(others, _ACCELEROMETER),
-        "stream/accelerometer": _sensor(unlabelled, _ACCELEROMETER),
-        "stream/gyroscope": _sensor(unlabelled, _GYROSCOPE),
-        "stream/gyroscope-examples": _sensor(newcomer[newcomer.labelled], _GYROSCOPE),
-        "stream/gyroscope-later": _sensor(later, _GYROSCOPE),
+        "stream/others-accelerometer": others.with_channels(_ACCELEROMETER),
+        "stream/accelerometer": unlabelled.with_channels(_ACCELEROMETER),
+        "stream/gyroscope": unlabelled.with_channels(_GYROSCOPE),
+        "stream/gyroscope-examples": newcomer[newcomer.labelled].with_channels(_GYROSCOPE),
+        "stream/gyroscope-later": later.with_channels(_GYROSCOPE),
     }
     for name, samples in files.items():
         npz.write(folder / f"{name}.npz", samples)
     rules = "".join(f"accelerometer.{name} => gyroscope.{name}\n" for name in everyone.classes)
     write_atomically(folder / "stream/rules.txt", rules.encode())
     return people
-
-
-def _sensor(samples: Samples, axes: slice) -> Samples:
-    names = samples.channels and samples.channels[axes]
-    return Samples(samples.x[:, axes], samples.labels, rate_hz=samples.rate_hz, domain=samples.domain, channels=names)

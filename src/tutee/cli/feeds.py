@@ -36,23 +36,29 @@ def opened(
         if len(set(files.values())) > 1:
             raise TuteeError("a JSON Lines file must hold every sensor, and be the only --data")
         return _json_file(next(iter(files.values())), owners), None
-    sensors: dict[str, Samples] = {}
-    for name, path in files.items():
-        options = {**reading, "labels": reading["labels"] if path in map(files.get, students) else None}
-        beside = next((students[other].layout for other in students if files[other] == path), None)
-        if name not in students and not teachers[name].model and beside and _is_log(beside, path):
-            sensors[name.casefold()] = _signal_by_window(name, path, beside, options)
-            continue
-        samples = _sensor(name, path, students.get(name) or teachers[name], options)
-        for other in students if name not in students else ():
-            if files[other] == path and np.array_equal(
-                samples.values, sensors[other.casefold()].values, equal_nan=True
-            ):
-                if teachers[name].model is None:
-                    raise TuteeError(f"{path} has nothing named {name}, so it would watch the samples of {other}")
-                logging.getLogger("tutee").warning("%s watches the very samples of %s in %s", name, other, path)
-        sensors[name.casefold()] = samples
-    return moments.recorded(sensors, owners), len(samples)
+    sensors = {name: _sensor(name, files[name], model, reading) for name, model in students.items()}
+    for name in (name for name in files if name not in students):
+        beside = {other: sensors[other] for other in students if files[other] == files[name]}
+        sensors[name] = _watched(name, files[name], teachers[name], beside, reading)
+    length = len(sensors[next(iter(students))])
+    return moments.recorded({name.casefold(): samples for name, samples in sensors.items()}, owners), length
+
+
+def _watched(
+    name: str, path: Path, teacher: tutee.Teacher, beside: Mapping[str, Samples], reading: Mapping[str, Any]
+) -> Samples:
+    """What a teacher sees. `beside` holds the samples of the students that read the same file."""
+    if not beside:
+        return _sensor(name, path, teacher, {**reading, "labels": None})
+    if not teacher.model and _is_log(layout := next(iter(beside.values())).layout, path):
+        return _signal_by_window(name, path, layout, reading)
+    samples = _sensor(name, path, teacher, reading)
+    for student, theirs in beside.items():
+        if np.array_equal(samples.values, theirs.values, equal_nan=True):
+            if teacher.model is None:
+                raise TuteeError(f"{path} has nothing named {name}, so it would watch the samples of {student}")
+            logging.getLogger("tutee").warning("%s watches the very samples of %s in %s", name, student, path)
+    return samples
 
 
 def _sensor(name: str, path: Path, owner: tutee.Model | tutee.Teacher, reading: Mapping[str, Any]) -> Samples:
@@ -63,11 +69,8 @@ def _sensor(name: str, path: Path, owner: tutee.Model | tutee.Teacher, reading: 
         return samples
     with located(path):
         samples = samples.conformed(model.layout, name)
-    if (
-        complaint := model.complaint(samples.values[finite])
-        if (finite := np.isfinite(samples.windows).all((1, 2))).any()
-        else None
-    ):
+    finite = np.isfinite(samples.windows).all((1, 2))
+    if finite.any() and (complaint := model.complaint(samples.values[finite])):
         logging.getLogger("tutee").warning("%s: %s", path, complaint)
     return samples
 

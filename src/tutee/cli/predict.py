@@ -35,9 +35,10 @@ def predict(
     is_scored = len(missing(samples.classes, names)) < len(samples.classes)
     score = accuracy(samples.labels, [names[i] for i in probabilities.argmax(1)]) if is_scored else None
     whose = [] if samples.domain is None or len(set(samples.domain.tolist())) < 2 else samples.domain.tolist()
+    is_folder = data.is_dir()
     answers = [
         ({"domain": whose[row]} if whose else {})
-        | _place(samples.place(row), data.is_dir())
+        | _place(samples.place(row), is_folder)
         | {"class": name, "confidence": confidence}
         for row, (name, confidence) in enumerate(zip(predicted, probabilities.max(1).round(4).tolist(), strict=True))
     ]

@@ -27,8 +27,9 @@ class Engine:
         """step(encoded, likelihood, answer_from, weight, rate, averaging): see `engine.step`."""
         self.logits = p.memory[p.header[At.ANSWER] :][: len(model.classes)]
         """Those of the latest answer."""
+        weights = model.weights()
         for slot in (Slot.WEIGHTS, Slot.AVERAGE, Slot.START):
-            self.write(slot, model.weights())
+            self.write(slot, weights)
 
     def encode(self, x: Array) -> Array:
         """What `step` takes for a float32 sample: the sample itself, or what the frozen layers make of it."""

@@ -3,7 +3,6 @@
 import onnx
 
 from tutee.arrays import Array
-from tutee.model.features.pictures import has_colours
 from tutee.model.frontend import Features, Orders, front_end
 from tutee.model.graph import Graph
 from tutee.model.metadata import FEATURES, HEAD_BIAS, HEAD_WEIGHT, LOGITS
@@ -19,7 +18,7 @@ LIMIT = 8.0
 
 def names_for(layout: Layout) -> tuple[str, ...]:
     """The most accurate first."""
-    return (PROBE,) if has_colours(layout) else tuple(_PARTS)
+    return (PROBE,) if layout.has_colours else tuple(_PARTS)
 
 
 def front_end_of(architecture: str, layout: Layout, orders: Orders | None = None) -> Features:

@@ -83,7 +83,7 @@ class Features(FrontEnd):
                 x = graph.node("Gather", x, graph.integers(*order, name=ORDER), axis=1)
             if part.kind == "audio":
                 columns.append(audio.features(graph, x, part, self._parts))
-            elif pictures.has_colours(part):
+            elif part.has_colours:
                 columns.append(pictures.features(graph, x, part))
             else:
                 columns.append(signals.features(graph, x, part.shape, self._parts))

@@ -125,19 +125,12 @@ def of_ninapro(path: Path, request: Request) -> Take:
     if signal not in found:
         raise TuteeError(f"it has no variable {signal}, as NinaPro's files do")
     take = of_array(found[signal], request)
-    # Some of the files give the wrong subject inside.
-    subject = (
-        named[1]
-        if (named := re.match(r"(?i)S(\d+)_", path.name))
-        else found["subject"].item()
-        if "subject" in found
-        else None
-    )
-    take = replace(
-        take,
-        rate_hz=found["frequency"].item() if "frequency" in found else take.rate_hz,
-        domain=subject and f"s{int(subject)}",
-    )
+    if named := re.match(r"(?i)S(\d+)_", path.name):  # Some of the files give the wrong subject inside.
+        take = replace(take, domain=f"s{int(named[1])}")
+    elif "subject" in found:
+        take = replace(take, domain=f"s{int(found['subject'].item())}")
+    if "frequency" in found:
+        take = replace(take, rate_hz=found["frequency"].item())
     if (movements := found.get("restimulus", found.get("stimulus"))) is None:
         return take
     numbers, codes = np.unique(movements.ravel().astype(int), return_inverse=True)

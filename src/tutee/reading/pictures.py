@@ -42,7 +42,7 @@ def read(paths: Sequence[Path], request: Request, progress: Progress) -> Array:
 
 def _shape(paths: Sequence[Path], request: Request) -> tuple[int, ...]:
     if request.like and request.size is None:
-        if request.like.kind != "picture" or request.like.shape[0] not in (1, 3):
+        if not request.like.has_colours:
             raise TuteeError(f"these are pictures, and samples of {request.like} are needed")
         return request.like.shape
     sides = []

@@ -50,6 +50,11 @@ class Layout(Record):
         return "audio" if is_fast and self.shape[0] == 1 else "signal"
 
     @property
+    def has_colours(self) -> bool:
+        """Whether it is a grey or an RGB picture."""
+        return self.kind == "picture" and self.shape[0] in (1, 3)
+
+    @property
     def steps(self) -> int:
         """Values in each channel."""
         return math.prod(self.shape[1:])

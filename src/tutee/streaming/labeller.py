@@ -19,7 +19,7 @@ class Lesson:
 
     def __init__(self, worlds: Worlds, teachers: Mapping[str, Teacher]) -> None:
         self._worlds, self._teachers = worlds, [teachers[name] for name in worlds.grouping]
-        self.student, self.classes = worlds.student, worlds.classes
+        self.classes = worlds.classes
         self.calibrated = all(teacher.calibrated for teacher in self._teachers)
         self.independent = all(teacher.independent for teacher in self._teachers)
         self.checked_cases = min(0 if t.confusion is None else int(t.confusion.sum()) for t in self._teachers)

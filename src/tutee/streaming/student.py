@@ -38,19 +38,21 @@ def start_student(samples: Samples, architecture: str | None = None, *, seed: in
         head = np.zeros((len(classes), front.size)), np.zeros(len(classes))
         proto = bands.build(front, *standardiser(front(samples.values)), *head)
     trainable = tuple(tensor.name for tensor in proto.graph.initializer if tensor.name.endswith((".weight", ".bias")))
-    lineage = Lineage(made_by="start_student")
-    metadata = Metadata(architecture=name, classes=classes, layout=layout, trainable=trainable, lineage=lineage)
-    metadata = metadata.replace(extents=extents(layout, samples.values))
-    engine = Engine(model := Model.from_graph(proto, metadata), seed)
-    encoded, targets = (
-        [engine.encode(x) for x in labelled.values],
-        np.eye(len(classes))[positions(labelled.labels, classes)],
+    metadata = Metadata(
+        architecture=name,
+        classes=classes,
+        layout=layout,
+        trainable=trainable,
+        lineage=Lineage(made_by="start_student"),
+        extents=extents(layout, samples.values),
     )
+    engine = Engine(model := Model.from_graph(proto, metadata), seed)
+    encoded = [engine.encode(x) for x in labelled.values]
+    targets = np.eye(len(classes))[positions(labelled.labels, classes)]
+    rate = _RATE if name == squeezenet.NAME else _HEAD_RATE
     for _ in range(EPOCHS):
         for row in rng.permutation(len(encoded)):
-            engine.step(
-                encoded[row], targets[row], NO_ANSWER, 1.0, _RATE if name == squeezenet.NAME else _HEAD_RATE, 0.0
-            )
+            engine.step(encoded[row], targets[row], NO_ANSWER, 1.0, rate, 0.0)
     return model.with_weights(engine.read(Slot.WEIGHTS))
 
 

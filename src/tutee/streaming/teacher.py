@@ -22,7 +22,7 @@ class Teacher:
 
     `source` is a `Model`, which brings its own calibration, or the class names of any other classifier or signal.
     `calibration` is (outputs, true labels) for some checked cases. `hard` takes only the likeliest class, as in KT.
-    `independent` vouches that the teacher's errors have nothing to do with the student's; see docs/streaming.md.
+    `independent` vouches that the teacher's errors have nothing to do with the student's; see docs/readiness.md.
     """
 
     def __init__(

@@ -16,11 +16,6 @@ _FEWEST_PATCHES, _MOST_PATCHES, _ENLARGEMENT = 6, 16, 1.5
 IMAGENET_MEANS, IMAGENET_DEVIATIONS = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
 
 
-def has_colours(layout: Layout) -> bool:
-    """Whether the encoder can take it: a grey or an RGB picture."""
-    return layout.kind == "picture" and layout.shape[0] in (1, 3)
-
-
 @cache
 def weights() -> dict[str, Array]:
     from huggingface_hub import hf_hub_download

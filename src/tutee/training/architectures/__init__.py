@@ -9,7 +9,6 @@ from torch import nn
 
 from tutee.errors import TuteeError, listing
 from tutee.model import bands, squeezenet
-from tutee.model.features.pictures import has_colours
 from tutee.model.frontend import Spectrograms
 from tutee.samples.layout import Layout
 from tutee.training.architectures import fixed, images, multimodal, own, pretrained, signals
@@ -30,7 +29,7 @@ def _is_sequence(layout: Layout) -> bool:
 
 
 def _is_photo(layout: Layout) -> bool:
-    return has_colours(layout) and min(layout.shape[1:]) >= pretrained.SMALLEST_SIDE
+    return layout.has_colours and min(layout.shape[1:]) >= pretrained.SMALLEST_SIDE
 
 
 def _hearing(encoder: Callable[[Layout], Encoder], layout: Layout) -> Encoder:
