@@ -139,11 +139,14 @@ def test_a_teacher_that_mostly_says_nothing_is_explained():
         assert why in pairing.notes["worker"]
 
 
-def test_a_teacher_that_does_not_say_when_it_sent_is_judged_by_its_times():
+@pytest.mark.parametrize(("lead", "advice"), [(3, "worker=3.0s"), (-7, "worker=-7.0s"), (-2, None)])
+def test_a_teacher_that_does_not_say_when_it_sent_is_judged_by_its_times(lead, advice):
+    """Times a little in the past may be those of a teacher that is slow to speak."""
     (pairing := pairing_of()).show("part", time=(now := time.time()))
-    for tick in range(20):
-        pairing.hear("worker", "idle", time=now + tick / 4 + 3, arrived=now + tick / 4)
-    assert (verdicts(pairing), "3.0 s ahead" in pairing.notes["worker"]) == ([("part", None)], True)
+    for tick in range(40):
+        pairing.hear("worker", "idle", time=now + tick / 4 + lead, arrived=now + tick / 4)
+    assert verdicts(pairing) == [("part", None if advice else "good")]
+    assert [note.split()[-1] for note in pairing.notes.values()] == [advice] * bool(advice)
 
 
 def test_when_both_count_from_zero_again_nothing_from_before_is_used():

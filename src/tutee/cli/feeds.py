@@ -22,7 +22,8 @@ from tutee.samples.layout import Layout
 from tutee.samples.samples import RawSamples, Samples
 from tutee.streaming import moments
 from tutee.streaming.feed import Feed
-from tutee.streaming.pairing import LATENESS, MOST_WAITING, Pairing
+from tutee.streaming.pairing import MOST_WAITING, Pairing
+from tutee.streaming.witness import LATENESS
 
 PairBy: TypeAlias = Literal["row", "time", "id"]
 _SWITCH_RANGE = 0.52

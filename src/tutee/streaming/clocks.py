@@ -16,13 +16,13 @@ class Skew:
     def note(self, sent: float, arrived: float, slack: float) -> None:
         """`slack` is how long before its sending the stamp may be from."""
         lead, self._now = sent - arrived, arrived
-        lead = min(0, lead + slack) if lead < 0 else lead
         while self._leads and self._leads[-1][1] <= lead:
             self._leads.pop()
         self._leads.append((arrived, lead))
         while self._leads[0][0] < arrived - _MEMORY:
             self._leads.popleft()
-        self._doubted_since = min(self._doubted_since, arrived) if abs(self.lead) > TOLERANCE else math.inf
+        is_right = -TOLERANCE - slack <= self.lead <= TOLERANCE
+        self._doubted_since = math.inf if is_right else min(self._doubted_since, arrived)
 
     @property
     def lead(self) -> float:

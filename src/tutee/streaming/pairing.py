@@ -1,6 +1,5 @@
 """Finding what the teachers said about a sample, when their word comes apart from it."""
 
-import logging
 import math
 import time as clock
 from collections import Counter, deque
@@ -9,29 +8,24 @@ from itertools import islice
 from numbers import Real
 from typing import Any, Literal, TypeAlias
 
-import numpy as np
-
 from tutee.arrays import Array
-from tutee.errors import TuteeError, listing, located
-from tutee.stats.classes import positions
+from tutee.errors import TuteeError, listing
 from tutee.streaming import advice
-from tutee.streaming.clocks import Skew
 from tutee.streaming.labeller import Evidence, Labeller
 from tutee.streaming.moments import EPOCH
-from tutee.streaming.rules import Sighting
-from tutee.streaming.tracks import IdTrack, TimeTrack
+from tutee.streaming.neighbours import allowing_for_neighbours
+from tutee.streaming.witness import LATENESS, Witness, Word
 
-LATENESS = 5.0
-"""Seconds of a teacher's own time for which a missing message is waited for."""
 IDS_OF_LATENESS = 32
 MOST_WAITING = 10_000
 _PROCESSING = 2.0
+"""Seconds that a live sensor may take to speak of a moment."""
 _SAME_CLOCK = 86_400
 """Times that are further from their sending count from something else, such as a recording's start."""
-_RATE_MEMORY = 1000
-_BY_CHANCE = 1 / 3
 _KEPT_SECONDS = 60
 _FEWEST_TO_REPORT = 10
+_FORGOTTEN = -math.inf
+"""The time of a sample from before the times started again."""
 
 _Waiting: TypeAlias = tuple[Any, float, float, str]
 """A sample with its start, end and id."""
@@ -66,12 +60,11 @@ class Pairing:
     ) -> None:
         if by not in ("time", "id") or (by == "id" and labeller.sightings):
             raise TuteeError("pairing is by time or by id, and rules with `within` need it by time")
-        self._labeller, self.by, self._patience, self._most = labeller, by, patience, most_waiting
+        self._labeller, self.by, self._most = labeller, by, most_waiting
         self.offsets = {name.casefold(): offset for name, offset in (offsets or {}).items()}
-        self._times = {name: TimeTrack() for name in labeller.needs}
-        self._ids = {name: IdTrack() for name in labeller.needs}
-        self._skews = {name: Skew() for name in labeller.needs}
-        self._due = dict.fromkeys(labeller.needs, clock.monotonic() + patience)
+        self._witnesses = {n: Witness(n, labeller, self.offsets.get(n, 0), patience) for n in labeller.needs}
+        self._times = {name: witness.times for name, witness in self._witnesses.items()}
+        self._ids = {name: witness.ids for name, witness in self._witnesses.items()}
         self._waiting: deque[_Waiting] = deque()
         self._previous = self._shown = -math.inf
         self._given, self._is_live = 0, False
@@ -79,16 +72,14 @@ class Pairing:
         self._earliest = min([0, *(sighting.earliest for sighting in labeller.sightings.values())])
         self.unheard = Counter[str]()
         """For each teacher, the samples that it could say nothing about."""
-        self._reasons: dict[str, str] = {}
-        self._reported: set[str] = set()
 
     @property
     def notes(self) -> dict[str, str]:
         """For each teacher whose clock is off, or that said nothing about a quarter of the samples, why."""
         return {
-            name: why
-            for name, why in self._reasons.items()
-            if self._skews[name].is_certain or 4 * self.unheard[name] >= max(1, self._given)
+            name: witness.reason
+            for name, witness in self._witnesses.items()
+            if witness.reason and (witness.skew.is_certain or 4 * self.unheard[name] >= max(1, self._given))
         }
 
     def __len__(self) -> int:
@@ -116,30 +107,26 @@ class Pairing:
         arrived: float | None = None,
     ) -> None:
         """`seq` numbers a teacher's outputs, which shows losses. `sent` and `arrived` are by its clock and by ours."""
-        if (name := teacher.casefold()) not in self._times:
-            raise TuteeError(f"the rules use the teachers {listing(self._times)}, and not {teacher}")
-        offset, (start, end) = self.offsets.get(name, 0), self._span(time, end, id)
-        start, end, self._due[name] = start - offset, end - offset, clock.monotonic() + self._patience
-        if self._ids[name].readings.get(_spelled(id)) if self.by == "id" else self._times[name].has(start):
-            return
-        with located(name):
-            probabilities = self._labeller.teachers[name].probabilities(output).tolist()
+        witness, (start, end) = self._witness(teacher), self._span(time, end, id)
+        start, end = start - witness.offset, end - witness.offset
+        witness.expect()
         if self.by == "id":
-            self._ids[name].add(_spelled(id), probabilities)
-            return
-        self._times[name].add((start, end, seq if isinstance(seq, int) else None, probabilities))
-        if isinstance(sent, float | int) and abs(sent - offset - end) < _SAME_CLOCK:
-            self._check_clock(name, sent - offset, arrived or clock.time(), 0)
-        elif sent is None and arrived and self._is_live:  # The samples are on our clock, so its times should be too.
-            self._check_clock(name, end, arrived, _PROCESSING)
+            if _spelled(id) not in witness.ids.readings:
+                witness.ids.add(_spelled(id), witness.probabilities(output))
+        elif not witness.times.has(start):
+            witness.times.add((start, end, seq if isinstance(seq, int) else None, witness.probabilities(output)))
+            if isinstance(sent, float | int) and abs(sent - witness.offset - end) < _SAME_CLOCK:
+                witness.check_clock(sent - witness.offset, arrived or clock.time(), 0)
+            elif sent is None and arrived and self._is_live:  # The samples are on our clock, so it should be too.
+                witness.check_clock(end, arrived, _PROCESSING)
 
     def dismiss(self, teacher: str) -> None:
         """Wait no more for a teacher, until it speaks again."""
-        self._due[teacher.casefold()] = -math.inf
+        self._witness(teacher).dismiss()
 
     def forget(self) -> None:
         """Times count from a new start. What the teachers have said goes, and waiting samples get no evidence."""
-        self._waiting = deque((sample, -math.inf, -math.inf, name) for sample, _, _, name in self._waiting)
+        self._waiting = deque((sample, _FORGOTTEN, _FORGOTTEN, name) for sample, _, _, name in self._waiting)
         for track in self._times.values():
             track.forget()
 
@@ -147,21 +134,28 @@ class Pairing:
         """The samples whose evidence is in, or is past waiting for. `final` waits for nothing."""
         while self._waiting:
             head, forced = self._waiting[0], final or len(self._waiting) > self._most
-            words = {name: self._word(name, head, forced) for name in self._labeller.needs}
-            if any(word is None for word in words.values()):
-                return
+            words = {}
+            for witness in self._witnesses.values():
+                if (word := self._word(witness, head, forced or witness.is_overdue)) is None:
+                    return
+                words[witness] = word
             self._waiting.popleft()
             self._given += 1
             probabilities: dict[str, Array] = {}
-            for name, word in words.items():
-                assert word is not None
-                if len(word) < len(self._labeller.readings_of[name]):
-                    self._missed(name, head)
-                probabilities |= {key: self._allowing_for_neighbours(key, head, p) for key, p in word.items()}
-                if self._is_steady(head):
-                    self._times[name].forget(head[1] + self._earliest - _KEPT_SECONDS)
+            for witness, word in words.items():
+                if len(word) < len(witness.readings):
+                    self._missed(witness, head)
+                probabilities |= {key: self._doubted(key, head, p) for key, p in word.items()}
+                # One sample with a wild time must not make the others' readings be forgotten.
+                if abs(head[1] - self._previous) < 100 * _KEPT_SECONDS:
+                    witness.times.forget(head[1] + self._earliest - _KEPT_SECONDS)
             self._previous = head[1]
             yield head[0], self._labeller.weigh(probabilities)
+
+    def _witness(self, teacher: str) -> Witness:
+        if (witness := self._witnesses.get(teacher.casefold())) is None:
+            raise TuteeError(f"the rules use the teachers {listing(self._witnesses)}, and not {teacher}")
+        return witness
 
     def _span(self, time: Any, end: Any, name: object) -> tuple[float, float]:
         if self.by == "id":
@@ -173,86 +167,30 @@ class Pairing:
             raise TuteeError("it has no time in seconds to be paired by: give one, or pair by id")
         return float(time), float(end)
 
-    def _word(self, name: str, sample: _Waiting, forced: bool) -> dict[str, Array] | None:
-        """Probabilities for each reading that the rules take of a teacher, or None while more may come."""
-        forced = forced or clock.monotonic() > self._due[name]
+    def _word(self, witness: Witness, sample: _Waiting, forced: bool) -> Word | None:
+        _, start, end, name = sample
         if self.by == "id":
-            known = self._ids[name].readings
-            if found := known.get(sample[3]):
-                return {name: np.array(found)}
             later = islice(self._waiting, IDS_OF_LATENESS, IDS_OF_LATENESS + 4)
-            return {} if forced or any(other[3] in known for other in later) else None
-        if sample[1] == -math.inf:
-            return {}
-        if (skew := self._skews[name]).is_doubted:
-            return {} if forced or skew.is_certain else None
-        track, word = self._times[name], {}
-        for key in self._labeller.readings_of[name]:
-            sighting = self._labeller.sightings.get(key)
-            start, end = (sample[1] + sighting.earliest, sample[2] + sighting.latest) if sighting else sample[1:3]
-            is_over = forced or track.reached > end + LATENESS
-            if not is_over and (track.span is None or track.span[1] < end - 1e-5):
-                return None
-            probabilities, covered = track.during(start, end, reach=sighting is not None)
-            if not (covered or is_over):
-                return None
-            if probabilities is not None and (found := self._read(sighting, probabilities, covered)) is not None:
-                word[key] = found
-        return word
+            return witness.on_id(name, (other[3] for other in later), forced)
+        return {} if start == _FORGOTTEN else witness.on_time(start, end, forced)
 
-    def _read(self, sighting: Sighting | None, probabilities: Array, covered: bool) -> Any:
-        if sighting is None:
-            return probabilities
-        seen = float(probabilities[positions([sighting.name], self._labeller.teachers[sighting.teacher].classes)[0]])
-        return np.array([1 - seen, seen]) if covered or seen > 0.5 else None
-
-    def _allowing_for_neighbours(self, key: str, sample: _Waiting, probabilities: Array) -> Array:
-        """Where samples come closer than the window is wide, a sighting may be about another one.
-
-        It is doubted just so far that samples with no more sightings than the average get a probability of
-        `_BY_CHANCE` at most. More doubt than that would leave a new student too little to learn from.
-        """
+    def _doubted(self, key: str, sample: _Waiting, probabilities: Array) -> Array:
         if (sighting := self._labeller.sightings.get(key)) is None:
             return probabilities
-        rate = self._rates.setdefault(key, [0.0, 1.0])
-        rate[1] = min(rate[1] + 1, _RATE_MEMORY)
-        rate[0] += (probabilities[1] - rate[0]) / rate[1]
+        _, start, end, _ = sample
         others = [self._previous, *(waiting[1] for waiting in islice(self._waiting, 1))]
-        width = sighting.latest - sighting.earliest + sample[2] - sample[1]
-        if min(abs(other - sample[1]) for other in others) > 1.5 * width:
-            return probabilities
-        doubt = np.clip((rate[0] - _BY_CHANCE) / (1 - _BY_CHANCE), 0, 0.95)
-        weighed = probabilities + np.array([doubt * probabilities[1], 0])
-        result: Array = weighed / weighed.sum()
-        return result
+        gap, width = min(abs(other - start) for other in others), sighting.latest - sighting.earliest + end - start
+        return allowing_for_neighbours(probabilities, self._rates.setdefault(key, [0.0, 1.0]), gap, width)
 
-    def _is_steady(self, sample: _Waiting) -> bool:
-        """One sample with a wild time must not make the others' readings be forgotten."""
-        return abs(sample[1] - self._previous) < 100 * _KEPT_SECONDS
-
-    def _check_clock(self, name: str, sent: float, arrived: float, slack: float) -> None:
-        (skew := self._skews[name]).note(sent, arrived, slack)
-        if skew.is_certain:
-            self._times[name].forget()
-            self._report(name, advice.on_clock(name, skew.lead + self.offsets.get(name, 0)))
-
-    def _missed(self, name: str, sample: _Waiting) -> None:
-        self.unheard[name] += 1
-        if self._skews[name].is_doubted or sample[1] == -math.inf:
+    def _missed(self, witness: Witness, sample: _Waiting) -> None:
+        self.unheard[witness.name] += 1
+        if witness.skew.is_doubted or sample[1] == _FORGOTTEN:
             return
         if self.by == "id":
-            why = advice.on_ids(name, self._ids[name], sample[3])
+            why = advice.on_ids(witness.name, witness.ids, sample[3])
         else:
-            why = advice.on_times(name, self._times[name], sample[1], self.offsets.get(name, 0))
-        self._reasons[name] = why
-        if self.unheard[name] >= max(_FEWEST_TO_REPORT, self._given / 2):
-            self._report(name, why)
-
-    def _report(self, name: str, why: str) -> None:
-        self._reasons[name] = why
-        if name not in self._reported:
-            self._reported.add(name)
-            logging.getLogger("tutee").warning(why)
+            why = advice.on_times(witness.name, witness.times, sample[1], witness.offset)
+        witness.explain(why, aloud=self.unheard[witness.name] >= max(_FEWEST_TO_REPORT, self._given / 2))
 
 
 def _spelled(name: object) -> str:

@@ -16,7 +16,7 @@ _WIDEST_GAP, _WIDEST_NUMBERED_GAP = 1.5, 3
 """In periods. A wider one may hide a lost reading or, where readings are numbered, a sensor that stalled."""
 _LONGEST_HOLD = 0.5
 """Seconds for which one reading can stand for a moment beside it."""
-_INSTANT = 1e-5
+INSTANT = 1e-5
 
 Reading: TypeAlias = tuple[float, float, int | None, list[float]]
 """Start, end, sequence number and probabilities."""
@@ -60,21 +60,21 @@ class TimeTrack:
 
         With `reach` they are each class's highest, and otherwise the mean.
         """
-        first, last = self._find(start - _INSTANT), self._find(end + _INSTANT)
+        first, last = self._find(start - INSTANT), self._find(end + INSTANT)
         around = self._readings[max(0, first - _NEIGHBOURS) : last + _NEIGHBOURS]
         steps = sorted(b[0] - a[0] for a, b in pairwise(around))
         period = steps[len(steps) // 4] if steps else 0
-        before = first < len(self._readings) and self._readings[first][0] <= start + _INSTANT
+        before = first < len(self._readings) and self._readings[first][0] <= start + INSTANT
         chain = self._readings[max(0, first - (not before)) : last]
-        if chain and chain[-1][1] < end - _INSTANT:
+        if chain and chain[-1][1] < end - INSTANT:
             chain += self._readings[last : last + 1]
-        covered = bool(chain) and chain[0][0] <= start + _INSTANT and chain[-1][1] >= end - _INSTANT
+        covered = bool(chain) and chain[0][0] <= start + INSTANT and chain[-1][1] >= end - INSTANT
         covered = covered and all(_follows(a, b, period) for a, b in pairwise(chain))
         hold = min(0.6 * period, _LONGEST_HOLD) if not reach or start == end else 0
         shares, opinions = [], []
         for begun, ended, _, probabilities in around:
-            margin = hold + _INSTANT if begun == ended else -_INSTANT / 2
-            if (share := min(ended + margin, end + _INSTANT) - max(begun - margin, start - _INSTANT)) > 0:
+            margin = hold + INSTANT if begun == ended else -INSTANT / 2
+            if (share := min(ended + margin, end + INSTANT) - max(begun - margin, start - INSTANT)) > 0:
                 shares.append(share)
                 opinions.append(probabilities)
         if not opinions or (not reach and sum(shares) < (end - start) / 2):
@@ -87,7 +87,7 @@ class TimeTrack:
 
 def _follows(a: Reading, b: Reading, period: float) -> bool:
     if a[2] is None or b[2] is None:
-        return b[0] - a[0] <= _WIDEST_GAP * period or b[0] <= a[1] + _INSTANT
+        return b[0] - a[0] <= _WIDEST_GAP * period or b[0] <= a[1] + INSTANT
     return b[2] == a[2] + 1 and b[0] - a[1] <= _WIDEST_NUMBERED_GAP * period
 
 
