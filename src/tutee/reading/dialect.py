@@ -14,6 +14,7 @@ HEAD_ROWS = 300
 LONGEST_LINE = 1_000_000
 _SEPARATORS = ("\t", ";", ",", "|", SPACES)
 _DIGITS = re.compile(r"[-+−]?[.,]?\d[\d.,:/ +T-]*([eE][-+]?\d+|Z| ?[AP]M)?|nan|-?inf", re.IGNORECASE)
+_MARK = re.compile(r"[\t;,|]")
 _PLAIN = re.compile(r"[-+−]?\d*[.,]?\d+([eE][-+]?\d+)?")
 _COMMA_DECIMAL, _DOT_DECIMAL = (re.compile(rf"[-+−]?\d*{mark}\d+([eE][-+]?\d+)?") for mark in (",", r"\."))
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
@@ -40,7 +41,9 @@ def sniff(path: Path, needs_header: bool = False) -> Dialect:
         raise TuteeError(f"it is not a table in UTF-8 with lines of up to {LONGEST_LINE:,} characters")
     if not any(line.strip() for line in lines):
         raise TuteeError("it is empty")
-    splits = {separator: _split(lines, separator) for separator in _SEPARATORS}
+    # Marks that never occur all split alike, so one stands for them.
+    unused = [mark for mark in _SEPARATORS if mark != SPACES and not any(mark in line for line in lines)]
+    splits = {separator: _split(lines, separator) for separator in _SEPARATORS if separator not in unused[1:]}
     separator = max(splits, key=lambda separator: _tidiness(splits[separator], needs_header))
     rows = splits[separator]
     width = _usual_width(rows)
@@ -76,10 +79,10 @@ def _tidiness(rows: dict[int, list[str]], needs_header: bool) -> tuple[bool, flo
     """Ranks a separator, mostly by the share of cells that it leaves as plain numbers or words."""
     width = _usual_width(rows)
     cells = [cell for row in rows.values() if len(row) == width for cell in row if cell]
-    plain = sum(bool(_PLAIN.fullmatch(cell)) or not any(mark in cell for mark in "\t;,|") for cell in cells)
+    plain = sum(not _MARK.search(cell) or bool(_PLAIN.fullmatch(cell)) for cell in cells)
     share = round((plain + _values(cells) / 10) / max(1, len(cells)), 1)
     # A decimal comma splits the numbers, but not the header.
-    worded = [row for row in rows.values() if not _values(row)]
+    worded = [row for row in rows.values() if not any(map(_DIGITS.fullmatch, row))]
     splits_header = not worded or any(len(row) >= max(2, width - 1) for row in worded)
     # Spaces would split a date from its time, and leave the header one cell short.
     fits_header = width > 1 and any(len(row) == width for row in worded)
@@ -88,7 +91,7 @@ def _tidiness(rows: dict[int, list[str]], needs_header: bool) -> tuple[bool, flo
 
 
 def _values(row: list[str]) -> int:
-    return sum(bool(_DIGITS.fullmatch(cell)) for cell in row)
+    return sum(map(bool, map(_DIGITS.fullmatch, row)))
 
 
 def _find_start(rows: dict[int, list[str]], width: int, needs_header: bool) -> tuple[list[str] | None, int]:

@@ -44,7 +44,7 @@ class Labels:
             table, at = _opened(path)
             self._unit = times.unit_named(table.names[at["start"]]) if "start" in at else None
             columns = table.load({}, {}, list(at.values()))
-            cells = {role: [columns[i].names[code] for code in columns[i].codes] for role, i in at.items()}
+            cells = {role: columns[i].cells for role, i in at.items()}
             read = _read_times(table, at.get("start", 0), [*cells.get("start", ()), *cells.get("end", ())], time_format)
             rows = (dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True))
             self.marks = [_mark(label, read, **row) for row in rows if (label := class_name(row.pop("label")))]

@@ -12,7 +12,8 @@ from tutee.arrays import Array
 from tutee.errors import TuteeError
 from tutee.reading import roles, times
 from tutee.reading.request import Request
-from tutee.reading.table import Coded, Table, checked
+from tutee.reading.sql import checked
+from tutee.reading.table import Coded, Table
 from tutee.reading.takes import Take
 from tutee.samples.checks import as_labels, as_numbers
 from tutee.samples.places import Clock

@@ -1,24 +1,20 @@
 """A table in any format, behind one DuckDB query. Its columns are c0, c1 and so on."""
 
-import glob
 import re
-import tempfile
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
-from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import duckdb
 import numpy as np
 
 from tutee.arrays import Array
 from tutee.errors import TuteeError
-from tutee.reading.dialect import HEAD_ROWS, SPACES, Dialect, sniff
+from tutee.reading.delimited import MISSING, queried
+from tutee.reading.dialect import HEAD_ROWS, Dialect, sniff
+from tutee.reading.sql import UNREADABLE, checked, database, file_literal
 
-PARQUET, JSON = (".parquet", ".pq"), (".jsonl", ".ndjson", ".json")
-MISSING = ("", "NA", "N/A", "n/a", "null", "NULL", "NaN", "nan")
-_UNREADABLE = "unreadable value: "
+_PARQUET, _JSON = (".parquet", ".pq"), (".jsonl", ".ndjson", ".json")
 
 
 class Coded(NamedTuple):
@@ -27,22 +23,17 @@ class Coded(NamedTuple):
     codes: Array
     names: list[str]
 
+    @classmethod
+    def of(cls, cells: Array) -> Self:
+        """Labels come in long runs, so only the first cell of each is looked up."""
+        firsts = np.flatnonzero(np.r_[True, cells[1:] != cells[:-1]][: len(cells)])
+        index: dict[str, int] = {}
+        codes = np.array([index.setdefault(cell.strip(), len(index)) for cell in cells[firsts].tolist()], int)
+        return cls(np.repeat(codes, np.diff(firsts, append=len(cells))), list(index))
 
-@cache
-def _database() -> duckdb.DuckDBPyConnection:
-    database = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""})
-    database.execute("SET GLOBAL TimeZone = 'UTC'")
-    return database
-
-
-def quoted(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
-
-
-def checked(column: int, attempt: str) -> str:
-    """SQL for `attempt`, which gives NULL for a bad value. That becomes an error, and not a missing value."""
-    text = f"trim(c{column}::VARCHAR)"
-    return f"coalesce({attempt}, CASE WHEN {text} != '' THEN error('{_UNREADABLE}{column} ' || {text}) END)"
+    @property
+    def cells(self) -> list[str]:
+        return [self.names[code] for code in self.codes.tolist()]
 
 
 class Table:
@@ -53,10 +44,10 @@ class Table:
 
     def __init__(self, source: object, needs_header: bool = False) -> None:
         """`source` is a file, or a pandas or Polars frame."""
-        self._sql, self._path = _database().cursor(), source if isinstance(source, Path) else None
+        self._sql, self._path = database().cursor(), source if isinstance(source, Path) else None
         self._dialect: Dialect | None = None
         rows: list[Any]
-        if self._path and self._path.suffix.lower() not in PARQUET + JSON:
+        if self._path and self._path.suffix.lower() not in _PARQUET + _JSON:
             self._dialect = dialect = sniff(self._path, needs_header)
             self.names, rows = dialect.header or [""] * len(dialect.head[0]), dialect.head
         else:
@@ -83,61 +74,34 @@ class Table:
         select = {
             i: f"c{i}" if self._dialect else checked(i, f"TRY_CAST(c{i} AS {kind})") for i, kind in numbers.items()
         }
-        select |= {**made, **{i: f"coalesce(trim(c{i}::VARCHAR), '')" for i in texts}}
+        select = {i: f"coalesce({sql}, 'NaN')" for i, sql in {**select, **made}.items()}
+        select |= {i: f"coalesce(c{i}::VARCHAR, '')" for i in texts}
+        every = [f"c{i}" for i in range(len(self.names))]
+        values = ", ".join(f"{sql} AS v{i}" for i, sql in select.items())
+        filled = " OR ".join(f"{name} IS NOT NULL" for name in every)
+
+        def fetch(source: str) -> dict[str, Any]:
+            return self._sql.sql(f"SELECT {values} FROM {source} t({', '.join(every)}) WHERE {filled}").fetchnumpy()
+
         try:
-            self._stage(select, numbers)
-            listed = (f"hash(v{i})" if i in texts else f"coalesce(v{i}, 'NaN')" for i in select)
-            columns = dict(
-                zip(select, self._sql.sql(f"SELECT {', '.join(listed)} FROM staged").fetchnumpy().values(), strict=True)
-            )
-            for i in texts:
-                hashes, names = (
-                    self._sql.sql(f"SELECT DISTINCT hash(v{i}), v{i} FROM staged ORDER BY 1").fetchnumpy().values()
-                )
-                columns[i] = Coded(np.searchsorted(hashes, columns[i]), names.tolist())
+            if self._path and self._dialect:
+                types = [numbers.get(i, "VARCHAR") for i in range(len(every))]
+                found = queried(self._path, self._dialect, types, fetch)
+            else:
+                found = fetch(self._typed)
         except duckdb.Error as error:
             raise self._explained(error) from error
-        finally:
-            self._sql.execute("DROP TABLE IF EXISTS staged")
-        return columns
+        return {i: Coded.of(found[f"v{i}"]) if i in texts else found[f"v{i}"] for i in select}
 
     def _open(self, source: Any) -> str:
         if self._path is None:
             self._sql.register("frame", _scannable(source))
             return "frame"
-        if self._path.suffix.lower() in PARQUET:
-            return f"read_parquet({_literal(self._path)}, hive_partitioning = false)"
-        reader = f"read_json({_literal(self._path)}, sample_size = -1, hive_partitioning = false)"
+        if self._path.suffix.lower() in _PARQUET:
+            return f"read_parquet({file_literal(self._path)}, hive_partitioning = false)"
+        reader = f"read_json({file_literal(self._path)}, sample_size = -1, hive_partitioning = false)"
         self._sql.execute(f"CREATE TEMP TABLE lines AS FROM {reader}")
         return "lines"
-
-    def _stage(self, select: Mapping[int, str], numbers: Mapping[int, str]) -> None:
-        columns = [f"c{i}" for i in range(len(self.names))]
-        values = ", ".join(f"{sql} AS v{i}" for i, sql in select.items())
-        filled = " OR ".join(f"{name} IS NOT NULL" for name in columns)
-
-        def stage(source: str) -> None:
-            self._sql.execute(
-                f"CREATE TEMP TABLE staged AS SELECT {values} FROM {source} t({', '.join(columns)}) WHERE {filled}"
-            )
-
-        if self._path is None or (dialect := self._dialect) is None:
-            return stage(self._typed)
-        types = ", ".join(f"{name}: '{numbers.get(i, 'VARCHAR')}'" for i, name in enumerate(columns))
-
-        def reader(path: Path, separator: str) -> str:
-            return (
-                f"read_csv({_literal(path)}, auto_detect = false, header = false, hive_partitioning = false, "
-                f"skip = {dialect.skip}, delim = '{separator}', quote = '\"', escape = '\"', columns = {{{types}}}, "
-                f"decimal_separator = '{dialect.decimal}', nullstr = [{', '.join(map(quoted, MISSING))}])"
-            )
-
-        with suppress(duckdb.Error):  # It takes no padding or comments. Any true fault comes up again below.
-            if dialect.is_plain:
-                return stage(reader(self._path, dialect.separator))
-        with tempfile.TemporaryDirectory() as folder:
-            _tidy(self._path, copy := Path(folder, "tidy.csv"), dialect)
-            return stage(reader(copy, dialect.separator))
 
     def _explained(self, error: duckdb.Error) -> TuteeError:
         message = str(error)
@@ -147,7 +111,7 @@ class Table:
             return TuteeError(f"{place}it has {amount} values than the {found[1]} of the others")
         if found := re.search(r'converting column "c(\d+)"\. Could not convert string "(.{0,60})" to', message):
             return TuteeError(f"{place}{found[2]!r} in column {self.title(int(found[1]))} is not a number")
-        if found := re.search(rf"{_UNREADABLE}(\d+) (.*)", message):
+        if found := re.search(rf"{UNREADABLE}(\d+) (.*)", message):
             return TuteeError(
                 f"{self._line_of(found[2])}{found[2][:60]!r} is not like the rest of column {self.title(int(found[1]))}"
             )
@@ -157,7 +121,7 @@ class Table:
         return TuteeError(f"{place}it cannot be read as a table: {cause}")
 
     def _line_of(self, value: str) -> str:
-        if self._path is None or self._path.suffix.lower() in PARQUET:
+        if self._path is None or self._path.suffix.lower() in _PARQUET:
             return ""
         with self._path.open(encoding="utf-8-sig") as file:
             lines = (
@@ -166,20 +130,6 @@ class Table:
                 if value in line and n > (self._dialect.skip if self._dialect else 0)
             )
             return next((f"line {number}: " for number in lines), "")
-
-
-def _literal(path: Path) -> str:
-    return quoted(glob.escape(str(path.absolute())))
-
-
-def _tidy(source: Path, copy: Path, dialect: Dialect) -> None:
-    """The same lines under the same numbers, less titles, comments and the spaces around values."""
-    separator = dialect.separator
-    with source.open(encoding="utf-8-sig") as lines, copy.open("w", encoding="utf-8", newline="\n") as out:
-        for number, line in enumerate(lines):
-            cells = line.split() if separator == SPACES else [cell.strip() for cell in line.split(separator)]
-            is_data = number >= dialect.skip and any(cells) and not line.startswith("#")
-            out.write(separator.join(cells).replace("−", "-") + "\n" if is_data else "\n")
 
 
 def _scannable(frame: Any) -> object:

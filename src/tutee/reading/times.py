@@ -9,7 +9,8 @@ import numpy as np
 from tutee.arrays import Array
 from tutee.errors import TuteeError
 from tutee.reading.roles import numbers, words
-from tutee.reading.table import Table, quoted
+from tutee.reading.sql import quoted
+from tutee.reading.table import Table
 from tutee.samples.places import Clock
 
 UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "days": 86_400.0}

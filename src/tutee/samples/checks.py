@@ -53,8 +53,12 @@ def one_a_row(values: Iterable[Any], n: int, name: str) -> list[Any]:
 def as_labels(labels: Iterable[Any], n: int) -> tuple[str | None, ...]:
     """Class names, each in one spelling, and None for a row without one."""
     names = [as_label(label) for label in one_a_row(labels, n, "labels")]
-    spellings = classes.union(name for name in names if name is not None)
-    return tuple(None if i == classes.ABSENT else spellings[i] for i in classes.positions(names, spellings))
+    given = [name for name in dict.fromkeys(names) if name is not None]
+    spellings = classes.union(given)
+    spelled: dict[str | None, str] = {
+        name: spellings[i] for name, i in zip(given, classes.positions(given, spellings), strict=True)
+    }
+    return tuple(map(spelled.get, names))
 
 
 def as_label(label: Any) -> str | None:
