@@ -2,21 +2,22 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import max_pool2d, mish
+from torch.nn.functional import max_pool2d
 
 from tutee.model import squeezenet
+from tutee.training.layers import Conv2d, Dropout, Mish
 from tutee.training.network import Encoder
 
 
 class _Fire(nn.Module):
     def __init__(self, inputs: int, squeeze: int, expand: int) -> None:
         super().__init__()
-        self.squeeze = nn.Conv2d(inputs, squeeze, 1)
-        self.narrow, self.wide = nn.Conv2d(squeeze, expand, 1), nn.Conv2d(squeeze, expand, 3, padding=1)
+        self.squeeze, self.mish = Conv2d(inputs, squeeze, 1), Mish()
+        self.narrow, self.wide = Conv2d(squeeze, expand, 1), Conv2d(squeeze, expand, 3, padding=1)
 
     def forward(self, x: Tensor) -> Tensor:
-        x = mish(self.squeeze(x))
-        return torch.cat([mish(self.narrow(x)), mish(self.wide(x))], 1)
+        x = self.mish(self.squeeze(x))
+        return torch.cat([self.mish(self.narrow(x)), self.mish(self.wide(x))], 1)
 
 
 class SqueezeNetMini(Encoder):
@@ -25,7 +26,7 @@ class SqueezeNetMini(Encoder):
     def __init__(self, shape: tuple[int, ...]) -> None:
         super().__init__()
         kernel, size = squeezenet.reduction(shape[1:])
-        self.stem = nn.Conv2d(shape[0], squeezenet.STEM, (kernel[0], kernel[1]), stride=2)
+        self.stem = Conv2d(shape[0], squeezenet.STEM, (kernel[0], kernel[1]), stride=2)
         self.fires, self.n_features = nn.ModuleList(), squeezenet.STEM
         self._pools: dict[int, tuple[int, ...]] = {}
         for i, (squeeze, expand) in enumerate(squeezenet.FIRES):
@@ -33,12 +34,12 @@ class SqueezeNetMini(Encoder):
                 self._pools[i], size = squeezenet.reduction(size)
             self.fires.append(_Fire(self.n_features, squeeze, expand))
             self.n_features = 2 * expand
-        self.dropout = nn.Dropout(squeezenet.DROPOUT)
+        self.mish, self.dropout = Mish(), Dropout(squeezenet.DROPOUT)
         for name, parameter in self.named_parameters():
             nn.init.kaiming_uniform_(parameter) if name.endswith("weight") else nn.init.zeros_(parameter)
 
     def forward(self, x: Tensor) -> Tensor:
-        x = mish(self.stem(x))
+        x = self.mish(self.stem(x))
         for i, fire in enumerate(self.fires):
             x = fire(max_pool2d(x, self._pools[i], 2) if i in self._pools else x)
         return torch.mean(self.dropout(x), (2, 3))

@@ -4,13 +4,14 @@ import torch
 from torch import Tensor, nn
 
 from tutee.samples.layout import Layout
+from tutee.training.layers import Conv1d, Conv2d, Dropout
 from tutee.training.network import Encoder
 
 _FEWEST_CHANNELS = 16
 _FEWEST_STEPS = 8
 _LAYERS: dict[int, tuple[type[nn.Module], ...]] = {
-    1: (nn.Conv1d, nn.BatchNorm1d),
-    2: (nn.Conv2d, nn.BatchNorm2d),
+    1: (Conv1d, nn.BatchNorm1d),
+    2: (Conv2d, nn.BatchNorm2d),
     3: (nn.Conv3d, nn.BatchNorm3d),
 }
 
@@ -43,7 +44,7 @@ class AdNet(Encoder):
     def __init__(self, layout: Layout, width: int, depth: int) -> None:
         super().__init__()
         self.branches = nn.ModuleList(_Branch(part.shape, width, depth) for part in layout.modalities)
-        self.dropout, self.n_features = nn.Dropout(0.1), width * len(self.branches)
+        self.dropout, self.n_features = Dropout(0.1), width * len(self.branches)
 
     def forward(self, *parts: Tensor) -> Tensor:
         features: Tensor = self.dropout(torch.cat([b(x) for b, x in zip(self.branches, parts, strict=True)], 1))

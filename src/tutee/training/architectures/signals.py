@@ -5,6 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
+from tutee.training.layers import Conv1d, Conv2d, Dropout, PReLU
 from tutee.training.network import Encoder
 
 _TPN_KERNELS = (24, 16, 8)
@@ -20,8 +21,8 @@ class Tpn(Encoder):
         widths = (shape[0], width, 2 * width, 3 * width)
         self.layers = nn.Sequential()
         for i, kernel in enumerate(_TPN_KERNELS):
-            convolution = nn.Conv1d(widths[i], widths[i + 1], max(1, round(kernel * shrink)))
-            self.layers.extend([convolution, nn.ReLU(), nn.Dropout(0.1)])
+            convolution = Conv1d(widths[i], widths[i + 1], max(1, round(kernel * shrink)))
+            self.layers.extend([convolution, nn.ReLU(), Dropout(0.1)])
         self.n_features = widths[-1]
         self._start_as_level_meters()
 
@@ -31,7 +32,7 @@ class Tpn(Encoder):
 
         Much of what these signals say is in their strength, which random kernels take thousands of steps to find.
         """
-        for depth, layer in enumerate(m for m in self.layers if isinstance(m, nn.Conv1d)):
+        for depth, layer in enumerate(m for m in self.layers if isinstance(m, Conv1d)):
             outputs, inputs, kernel = layer.weight.shape
             layer.weight.mul_(0.3)
             if layer.bias is not None:
@@ -55,7 +56,7 @@ class Cpc(Encoder):
         widths = (shape[0], width, 2 * width, 4 * width)
         self.layers = nn.Sequential()
         for i in range(3):
-            self.layers.extend([nn.Conv1d(widths[i], widths[i + 1], 3, padding=1), nn.ReLU(), nn.Dropout(0.1)])
+            self.layers.extend([Conv1d(widths[i], widths[i + 1], 3, padding=1), nn.ReLU(), Dropout(0.1)])
         self.n_features = widths[-1]
         self.gru = nn.GRU(widths[-1], self.n_features, num_layers=2, batch_first=True)
 
@@ -76,16 +77,16 @@ class ConvNet(Encoder):
             steps //= pool
             self.layers.extend(
                 [
-                    nn.Conv2d(before, after, (3, 5), padding=(1, 2)),
+                    Conv2d(before, after, (3, 5), padding=(1, 2)),
                     nn.BatchNorm2d(after),
-                    nn.PReLU(after),
-                    nn.Dropout(0.1),
+                    PReLU(after),
+                    Dropout(0.1),
                     nn.MaxPool2d((1, pool)),
                 ]
             )
         self.n_features = 8 * width
         dense = nn.Linear(2 * width * shape[0] * steps, self.n_features)
-        self.layers.extend([nn.Flatten(), dense, nn.PReLU(self.n_features)])
+        self.layers.extend([nn.Flatten(), dense, PReLU(self.n_features)])
 
     def forward(self, x: Tensor) -> Tensor:
         features: Tensor = self.layers(x.unsqueeze(1))
