@@ -6,6 +6,7 @@ from scipy.spatial.distance import pdist
 from scipy.stats import spearmanr
 from sklearn.decomposition import PCA
 from sklearn.mixture import GaussianMixture
+from sklearn.preprocessing import scale
 from torch.nn import functional
 
 import tutee
@@ -30,7 +31,8 @@ def parc(candidate):
     features, y = candidate.features[labelled], positions(candidate.samples.labels, candidate.samples.classes)[labelled]
     if len(set(y)) in (1, len(y)) or not features.std(0).any():
         return 0.0
-    reduced = PCA(min(32, *features.shape), random_state=0).fit_transform(features)
+    # With as many whitened components as rows, every pair of rows would be equally unlike.
+    reduced = scale(PCA(min(32, features.shape[1], len(y) // 2 + 1), random_state=0).fit_transform(features))
     return float(np.nan_to_num(spearmanr(pdist(reduced, "correlation"), pdist(y[:, None], "hamming")).statistic))
 
 
@@ -119,7 +121,9 @@ def lead(rate, trust, n_p=None):
                 features, logits = network.train()(x[torch.cat([rows, given])])
                 lengths, mine = _decomposed(features[: len(rows)], known), logits[: len(rows)]
                 loss = trust * (sure[rows] * functional.cross_entropy(mine, soft[rows], reduction="none")).mean()
-                loss += functional.cross_entropy(lengths, is_private[rows].long())
+                loss += (
+                    sure[rows] * functional.cross_entropy(lengths, is_private[rows].long(), reduction="none")
+                ).mean()
                 loss += functional.cross_entropy(mine, neighbours[rows])
                 descent.step(loss + functional.cross_entropy(logits[len(rows) :], y[given]))
         return Outcome(export(network, Lineage(made_by="LEAD")), ())
@@ -141,11 +145,11 @@ def _lead_labels(network, x, known):
     unit, shares, outside = functional.normalize(features), logits.softmax(1), _decomposed(features, known)[:, 1]
     private = float(GaussianMixture(2, random_state=0).fit(outside[:, None].numpy()).means_.max())
     top = shares.topk(max(1, len(x) // shares.shape[1]), 0).indices.T
-    to_target = 1 - unit @ functional.normalize(unit[top].mean(1)).T
-    to_source = 1 - unit @ functional.normalize(network.head.weight).T
-    common, best = ((1 - (to_target - 1).exp()).clamp(0, 1) * (-to_source).exp().clamp(0, 1)).sqrt().max(1)
+    to_target = (unit @ functional.normalize(unit[top].mean(1)).T).clamp(min=0)
+    to_source = (unit @ functional.normalize(network.head.weight).T).clamp(min=0)
+    common, best = ((1 - (-to_target).exp()) * (to_source - 1).exp()).sqrt().max(1)
     usual = outside[top].mean(1)[best]
-    boundary = usual + common * (private - usual)
+    boundary = usual + common * (private - usual).clamp(min=0)
     is_private = outside >= boundary
     soft = torch.where(is_private[:, None], 1 / shares.shape[1], functional.one_hot(best, shares.shape[1]))
     sure = 1 - (1 + (boundary - outside) ** 2 / 1e-4) ** -0.5
@@ -193,10 +197,10 @@ def hat(rate, b, **settings):
 RATES = (1e-3, 5e-3, 1e-2)
 METHODS = {
     "LEAD": (lead, (0.3, 1)),
-    "MEHL-Soup": (mehl_soup, (0.1, 1)),
+    "MEHL-Soup": (mehl_soup, (0, 0.1)),
     "AccDistill": (acc_distill, (0.25, 1)),
     "DistillNearest": (distill_nearest, (0.25, 1)),
     "DistillWeighted": (distill_weighted, (0.25, 1)),
     "hat": (hat, (0.3, 0.5)),
 }
-"""Each with the values of its own setting that tuning tries, at each of the `RATES`."""
+"""Each with the values of its own setting that tuning tries, at the best of the `RATES` for the first value."""

@@ -1,18 +1,17 @@
 """A pool at scale behind HTTP, and what rounds of expansion do to accuracy and time."""
 
 import argparse
-import json
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 from results import table
+from serving import served
 from trials import ONE, SETS, TENTH, DataSet
 
 import tutee
@@ -20,17 +19,6 @@ from tutee.pool.description import Description
 from tutee.pool.messages import Query
 
 SIZES = (100, 1000, 10_000)
-
-
-@contextmanager
-def served(folder):
-    command = [sys.executable, "-m", "tutee", "serve", folder, "--port", "0", "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
-        facts = json.loads(server.stdout.readline())
-        try:
-            yield tutee.Pool(facts["url"], facts["write_token"])
-        finally:
-            server.terminate()
 
 
 def timed(work, *arguments, **options):
@@ -66,7 +54,8 @@ def scale(folder, work):
         for size in SIZES:
             for i in range(len(growing), size):
                 add(growing, i)
-            pools[size] = servers.enter_context(served(shutil.copytree(growing.location, Path(place, str(size)))))
+            url, token, _ = servers.enter_context(served(shutil.copytree(growing.location, Path(place, str(size)))))
+            pools[size] = tutee.Pool(url, token)
         rows = {
             "Selecting, median ms": 1000 * np.median(in_turn(lambda p, *_: timed(p.rank, query), 30), 1),
             "`auto`'s traffic, kB": in_turn(lambda p, _, i: traffic(p, trials[i]), len(trials)).mean(1) / 1000,

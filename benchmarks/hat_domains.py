@@ -3,7 +3,8 @@
 import re
 import tempfile
 import zipfile
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -23,20 +24,8 @@ def sized(*families):
 MOTION, EMG = (sized("tpn"), sized("tpn", "cpc")), (sized("convnet"), sized("convnet", "rnn"))
 RESNETS = ["resnet18", "resnet34", "resnet50"]
 PICTURES = RESNETS, ["googlenet", "mobilenetv3-small", "mobilenetv3-large", *RESNETS]
-SETS = {
-    "motionsense": ("motionsense.npz", {}, MOTION),
-    "myo": ("myo.npz", {}, EMG),
-    "ninapro": ("ninapro.npz", {}, EMG),
-    "watch": ("watch.npz", {}, MOTION),
-    "spoken_digits": ("spoken_digits.zip", {}, MOTION),
-    "utd_mhad": ("utd_mhad.npz", {}, (sized("tinyadnet"), sized("adnet", "tinyadnet"))),
-    "pacs": ("pacs.zip", {}, PICTURES),
-    "harbox": ("HARBox", {"window": "2s"}, MOTION),
-    "imagenet-r": ("imagenet-r", {"size": 224}, PICTURES),
-    "ninapro-full": ("NinaPro", {"window": 52, "rate_hz": 200}, EMG),
-}
-"""The file or folder, how it is read, and the architectures of domains and of the whole library."""
-_STYLES = 8
+SEVERAL = sized("tinyadnet"), sized("adnet", "tinyadnet")
+_STYLES, _PICTURES_A_STYLE = 8, 500
 
 
 def unpacked(archive, **options):
@@ -52,6 +41,42 @@ def _by_style(samples):
     return samples[np.isin(samples.domain, styles[np.argsort(-counts)[:_STYLES]])]
 
 
+def _without_depth(samples):
+    kept = {part.layout.name: part.x for part in samples.modalities if part.layout.name != "depth"}
+    return tutee.Samples(kept, samples.labels, recording=samples.recording, domain=samples.domain)
+
+
+def _some_of_each(samples):
+    drawn = np.random.default_rng(0).permutation(len(samples))
+    styles = (drawn[samples.domain[drawn] == style] for style in np.unique(samples.domain))
+    return samples[np.concatenate([rows[:_PICTURES_A_STYLE] for rows in styles])]
+
+
+@dataclass(frozen=True)
+class DataSet:
+    file: str
+    networks: tuple[list[str], list[str]]
+    """Those that the domains have, and the whole library."""
+    reading: dict = field(default_factory=dict)
+    cut: Callable = lambda samples: samples
+
+
+SETS = {
+    "motionsense": DataSet("motionsense.npz", MOTION),
+    "myo": DataSet("myo.npz", EMG),
+    "ninapro": DataSet("ninapro.npz", EMG),
+    "watch": DataSet("watch.npz", MOTION),
+    "spoken_digits": DataSet("spoken_digits.zip", MOTION),
+    "utd_mhad": DataSet("utd_mhad.npz", SEVERAL),
+    "utd_mhad-light": DataSet("utd_mhad.npz", SEVERAL, cut=_without_depth),
+    "pacs": DataSet("pacs.zip", PICTURES),
+    "pacs-light": DataSet("pacs.zip", (["mobilenetv3-small"], PICTURES[1]), {"size": 64}, _some_of_each),
+    "harbox": DataSet("HARBox", MOTION, {"window": "2s"}),
+    "imagenet-r": DataSet("imagenet-r", PICTURES, {"size": 224}, _by_style),
+    "ninapro-full": DataSet("NinaPro", EMG, {"window": 52, "rate_hz": 200}),
+}
+
+
 @dataclass(frozen=True)
 class Target:
     samples: tutee.Samples
@@ -64,10 +89,10 @@ class Target:
 class Domains:
     def __init__(self, folder, work, name, most):
         """At `most` so many domains, drawn by lot."""
-        file, options, (self.skeletons, self.library) = SETS[name]
-        path, self.name, self._work = folder / file, name, work / "models"
-        samples = (unpacked if path.suffix == ".zip" else tutee.read)(path, **options)
-        samples = _by_style(samples) if name == "imagenet-r" else samples
+        known = SETS[name]
+        path, self.name, self._work = folder / known.file, name, work / "models"
+        self.skeletons, self.library = known.networks
+        samples = known.cut((unpacked if path.suffix == ".zip" else tutee.read)(path, **known.reading))
         self._all = samples[samples.labelled]
         self._marks = np.load(path)["test"][samples.labelled] if path.suffix == ".npz" else None
         tested = np.unique(self._all.domain[self._later])

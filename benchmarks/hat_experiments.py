@@ -1,148 +1,16 @@
 """HaT's experiments beside its baselines and `auto`. Stopped, it goes on where it was."""
 
 import argparse
-import itertools
-import resource
-import tempfile
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
-from functools import cache
-from multiprocessing import get_context
 from pathlib import Path
 
 import baselines
 import numpy as np
-from baselines import METHODS, RATES, NoSourceError
-from hat_domains import RANDOM, SETS, SPLITS, Domains
+from hat_bench import AUTO, EVERY_METHOD, Bench
+from hat_domains import SETS, SPLITS, Domains
 from results import Results, plot, table, with_error
 
-import tutee
 from tutee.onboarding.mixer import EqualMixer
 from tutee.onboarding.selection import OMEGA
-
-AUTO, AUTO_NETWORK = "auto", "auto, same network"
-EVERY_METHOD = (*METHODS, AUTO_NETWORK, AUTO)
-ROUNDS = 4
-
-
-def onboarded(pool, target, recipe, architecture, seed, scored="test"):
-    """The result, and its figures. Both are None where the method cannot run."""
-    soft = []
-
-    def watched(given):
-        soft.append(outcome := recipe(given))
-        return outcome
-
-    try:
-        chosen = recipe if isinstance(recipe, str) else watched
-        result = tutee.onboard(
-            pool, target.samples, recipe=chosen, architecture=architecture, seed=seed, same_units=True
-        )
-    except NoSourceError:
-        return None, None
-    rows, report, hidden = getattr(target, scored), result.report, ~target.samples.labelled
-    figures = {
-        "accuracy": 100 * np.mean(np.array(result.model.predict(rows)) == rows.labels),
-        "seconds": report.seconds,
-    }
-    figures |= {"traffic": report.bytes_transferred / 1e6, "tried": len(report.sources)}
-    if soft and soft[0].soft_labels is not None:
-        guesses = np.array(result.model.classes)[soft[0].soft_labels.argmax(1)]
-        figures["pseudo"] = 100 * np.mean((guesses == target.truth)[hidden])
-    return result, figures
-
-
-def _in_isolation(*arguments):
-    figures = onboarded(*arguments)[1]
-    return figures | {"memory": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000}
-
-
-class Bench:
-    """One data set under one split."""
-
-    def __init__(self, domains, split, results, seeds):
-        self.domains, self.split, self.results, self.seeds = domains, split, results, range(seeds)
-        self.key, self._folder = (domains.name, len(domains.names), split), tempfile.TemporaryDirectory()
-        self.pool_of = cache(self.fresh_pool)
-
-    def fresh_pool(self, names):
-        pool = tutee.Pool.create(tempfile.mkdtemp(dir=self._folder.name))
-        for name in names:
-            self.domains.add_source(pool, name)
-        return pool
-
-    def groups(self, seed):
-        """The first sources are a third of the domains, and the same for every seed, since they also tune."""
-        names = self.domains.names
-        first = min(max(4, len(names) // 3), len(names) - 1)
-        rest = np.random.default_rng(seed).permutation(names[first:])
-        return [tuple(names[:first]), *(tuple(g.tolist()) for g in np.array_split(rest, min(ROUNDS, len(rest))))]
-
-    def recipe(self, method, **settings):
-        if method not in METHODS:
-            return AUTO
-        make, values = METHODS[method]
-        tuned = max(itertools.product(RATES, values), key=lambda pair: self._validated(method, pair))
-        return make(*tuned, **settings)
-
-    def _validated(self, method, setting):
-        """The first and the fourth source in turn are the target of the other first sources. They share a network."""
-        first, scored = self.groups(0)[0], "validation" if self.split == RANDOM else "test"
-
-        def run(name):
-            pool, target = self.pool_of(tuple(n for n in first if n != name)), self.domains.target(name, self.split, 0)
-            return onboarded(pool, target, METHODS[method][0](*setting), self.domains.architecture(name), 0, scored)[1]
-
-        runs = [self.results.get((*self.key, "tuning", method, setting, name), run, name) for name in first[:4:3]]
-        return sum(figures["accuracy"] for figures in filter(None, runs))
-
-    def expansion(self, method):
-        """For each seed and round, each target's figures."""
-
-        def run(seed):
-            first, *groups = self.groups(seed)
-            pool, rounds = self.fresh_pool(first), []
-            for group in groups:
-                made = {name: self._onboarded(pool, name, method, self.recipe(method), seed) for name in group}
-                rounds.append([figures for _, figures in made.values() if figures])
-                for name, (result, _) in made.items():
-                    if result:
-                        result.join(name)
-            return rounds
-
-        return [self.results.get((*self.key, "rounds", method, seed), run, seed) for seed in self.seeds]
-
-    def _onboarded(self, pool, name, method, recipe, seed, architecture=None, share=0.1, call=onboarded):
-        architecture = None if method == AUTO else architecture or self.domains.architecture(name)
-        return call(pool, self.domains.target(name, self.split, seed, share), recipe, architecture, seed)
-
-    def once(self, method, variant="", make=None, isolated=False, **options):
-        """One-time expansion: for each seed, one domain is the target of all the others."""
-
-        def call(*arguments):
-            if not isolated:
-                return onboarded(*arguments)[1]
-            with ProcessPoolExecutor(1, get_context("spawn")) as alone:
-                return alone.submit(_in_isolation, *arguments).result()
-
-        def run(seed):
-            name = self.domains.names[-1 - seed % len(self.domains.names)]
-            pool = self.pool_of(tuple(n for n in self.domains.names if n != name))
-            return self._onboarded(
-                pool, name, method, make() if make else self.recipe(method), seed, call=call, **options
-            )
-
-        key = (
-            *self.key,
-            "once",
-            method,
-            variant,
-            *(f"{k} {v}" for k, v in options.items() if method != AUTO or k == "share"),
-        )
-        return list(filter(None, (self.results.get((*key, seed), run, seed) for seed in self.seeds)))
-
-    def hat(self, variant, isolated=False, **changes):
-        return self.once("hat", variant, lambda: replace(self.recipe("hat"), **changes), isolated)
 
 
 def column(runs, name="accuracy", digits=1):
@@ -198,14 +66,15 @@ def sources(benches, plots):
     """Figure 7a."""
 
     def run(b, method, n_p):
-        return b.once(method) if method == AUTO else b.once(method, f"N_p {n_p}", lambda: b.recipe(method, n_p=n_p))
+        is_usual = method == AUTO or n_p == 3
+        return b.once(method) if is_usual else b.once(method, f"N_p {n_p}", lambda: b.recipe(method, n_p=n_p))
 
     _swept(benches, plots, "sources", ("AccDistill", "DistillWeighted", "hat", AUTO), lambda _: (1, 2, 3, 5), run)
 
 
 def sensitivity(benches, plots):
     """Figure 8."""
-    for name, values in (("eta", (0.1, 0.3, 0.6, 1)), ("b", (0, 0.2, 0.4, 0.6, 0.8, 1))):
+    for name, values in (("eta", (1e-6, 0.4, 0.6, 1)), ("b", (0, 0.25, 0.5, 0.75, 1))):
         _swept(
             benches, plots, name, ["hat"], lambda _, v=values: v, lambda b, _, v, n=name: b.hat(f"{n} {v}", **{n: v})
         )
@@ -227,7 +96,7 @@ def ablations(benches, _):
         runs = {
             "hat": b.once("hat"),
             "Without coarse selection": b.hat("eta 1", eta=1),
-            "Without fine selection": b.hat("by moments", eta=1e-6),
+            "Without fine selection": b.hat("eta 1e-06", eta=1e-6),
             "Without sample-wise fusion": b.hat("equal", mixer=EqualMixer),
             "Without adaptive injection": b.hat("fixed alpha", alpha=1, dictionary=False),
             "Selection at random": b.hat("random", eta=1e-6, coarse=baselines.at_random),
@@ -236,6 +105,7 @@ def ablations(benches, _):
             "Fusion: nearest": fused(b, "nearest", 0, n_p=1),
             "Fusion: equal": fused(b, "frozen equal", 0),
             "Fusion: weighted": fused(b, "weighted", 12),
+            "Labels only": b.hat("alpha 0", eta=1e-6, alpha=0, mixer_epochs=1),
             AUTO: b.once(AUTO),
         }
         figures = (("accuracy", 1), ("pseudo", 1), ("traffic", 2), ("tried", 0))
@@ -266,6 +136,7 @@ def main():
     parser.add_argument("--splits", nargs="+", default=SPLITS, choices=SPLITS)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--domains", type=int, default=12, help="the most that are used of a set")
+    parser.add_argument("--untuned", action="store_true", help="give each method the middle of its settings")
     args = parser.parse_args()
     results, sets = (
         Results(args.work / "hat.jsonl"),
@@ -273,7 +144,7 @@ def main():
     )
     for split in args.splits:
         print(f"\nSplit: {split}")
-        benches = [Bench(domains, split, results, args.seeds) for domains in sets]
+        benches = [Bench(domains, split, results, args.seeds, not args.untuned) for domains in sets]
         experiments[args.experiment](benches, lambda name, s=split: args.work / f"hat-{name}-{s.split()[-1]}.png")
 
 

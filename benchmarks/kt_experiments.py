@@ -1,24 +1,24 @@
 """KT's experiments, with `auto` beside `kt`. Stopped, it goes on where it was."""
 
 import argparse
-import copy
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pairs
-import torch
 from results import Results, plot, table, with_error
-from sklearn.metrics import accuracy_score, f1_score, precision_score, recall_score
+from sklearn.metrics import accuracy_score, f1_score, log_loss, precision_score, recall_score
 
 import tutee
-from tutee.model.metadata import Lineage
-from tutee.training import architectures, devices, loop
-from tutee.training.conversion import export
+from tutee.engine.engine import Engine
+from tutee.engine.step import NO_ANSWER, Slot
 
-WEAK, IMBALANCED, STRONG = SETUPS = ("weak, balanced", "weak, imbalanced", "strong")
+WEAK, IMBALANCED, STRONG, LEAKY = SETUPS = ("weak, balanced", "weak, imbalanced", "strong", "weak, repeated first")
 COUNTS = {WEAK: [1500] * 7, IMBALANCED: [953, 1158, 621, 1489, 1077, 1004, 1198], STRONG: [4000] * 7}
 """Of each class in the stream."""
+COUNTS[LEAKY] = COUNTS[WEAK]
+COPIES = np.array([1, 14, 1, 1, 1, 2, 1])
+"""The paper's count of each emotion over FER2013's."""
 STRONG_TEACHER_ROWS = 3000
 LEARNERS = {"expected": ("kt", "true"), "kt": ("kt", "kt"), "auto": ("auto", "auto")}
 """Each one's recipe and labels."""
@@ -48,23 +48,25 @@ def teacher_of(x, y, names, epochs):
 
     Gives the model, and that fifth as its checked cases.
     """
-    rng, samples = np.random.default_rng(0), tutee.Samples(x)
+    rng = np.random.default_rng(0)
     parts = [np.split(rng.permutation(np.flatnonzero(y == c)), [(y == c).sum() // 5]) for c in range(len(names))]
     usual = int(np.median([len(training) for _, training in parts]))
     held = np.concatenate([held for held, _ in parts])
-    rows = torch.from_numpy(np.concatenate([repeated(own, max(usual, len(own))) for _, own in parts]))
-    values, targets, best = torch.from_numpy(samples.values), torch.from_numpy(y), (np.inf, None)
-    with devices.seeded(0, "cpu"):
-        network = architectures.build("squeezenet-mini", samples.layout, tuple(names))
-        network.fit_scaling(samples.values)
-        descent = loop.Descent(network.groups(), 1e-3)
-        for _ in range(epochs):
-            for batch in loop.epoch(rows, 128):
-                descent.step(torch.nn.functional.cross_entropy(network.train()(values[batch])[1], targets[batch]))
-            losses = torch.nn.functional.cross_entropy(network.infer(values[held])[1], targets[held], reduction="none")
-            if (loss := np.mean(np.bincount(y[held], losses.numpy()) / np.bincount(y[held]))) < best[0]:
-                best = loss, copy.deepcopy(network)
-    return export(best[1], Lineage(made_by="train")), held
+    rows = np.concatenate([repeated(own, max(usual, len(own))) for _, own in parts])
+    firsts = [training[0] for _, training in parts]
+    start = tutee.start_student(tutee.Samples(x[firsts], names))
+    engine, values, targets = Engine(start, 0), x.reshape(len(x), -1).astype(np.float32), np.eye(len(names))[y]
+
+    def epoch():
+        for batch in np.array_split(rng.permutation(rows), -(-len(rows) // 128)):
+            for i, row in enumerate(batch, 1):
+                engine.step(values[row], targets[row], NO_ANSWER, 1 / len(batch), 1e-3 * (i == len(batch)), 0.0)
+        return start.with_weights(engine.read(Slot.WEIGHTS))
+
+    def loss(model):
+        return log_loss(y[held], model.predict_proba(x[held]), sample_weight=1 / np.bincount(y[held])[y[held]])
+
+    return min((epoch() for _ in range(epochs)), key=loss), held
 
 
 class Bench:
@@ -72,12 +74,13 @@ class Bench:
         self.args, self.results = args, Results(args.work / "kt.jsonl")
         self.data, self.teacher = cache(lambda load: load(args.data)), cache(self._teacher)
 
-    def _teacher(self, is_strong, k):
+    def _teacher(self, setup, k):
         """Its probabilities for the rows that it never saw, by class, and for its checked cases."""
-        if not (
-            path := self.args.work / f"kt-teacher-{'strong' if is_strong else 'weak'}-{k}-{self.args.epochs}.npz"
-        ).exists():
+        kind, is_strong = {STRONG: "strong", LEAKY: "leaky"}.get(setup, "weak"), setup == STRONG
+        if not (path := self.args.work / f"kt-teacher-{kind}-{k}-{self.args.epochs}.npz").exists():
             x, y = map(np.concatenate, zip(*self.data(clothes if is_strong else faces), strict=True))
+            if setup == LEAKY:
+                x, y = x.repeat(COPIES[y], 0), y.repeat(COPIES[y])
             shuffled = [np.random.default_rng(c).permutation(np.flatnonzero(y == c)) for c in range(k)]
             cuts = [STRONG_TEACHER_ROWS if is_strong else len(rows) - min(1500, len(rows) // 3) for rows in shuffled]
             seen, unseen = (np.concatenate(part) for part in zip(*map(np.split, shuffled, np.c_[cuts]), strict=True))
@@ -95,7 +98,7 @@ class Bench:
 
     def said(self, setup, k, rng):
         """The stream's classes, and the teacher's output for each."""
-        teacher, y = self.teacher(setup == STRONG, k), rng.permutation(np.repeat(np.arange(k), COUNTS[setup][:k]))
+        teacher, y = self.teacher(setup, k), rng.permutation(np.repeat(np.arange(k), COUNTS[setup][:k]))
         return y, teacher["outputs"][matched(teacher["y"], y, rng)]
 
     def run(self, setup, k, learner):
@@ -106,7 +109,7 @@ class Bench:
         rng, names, teacher = (
             np.random.default_rng(seed),
             np.array([f"c{c}" for c in range(k)]),
-            self.teacher(setup == STRONG, k),
+            self.teacher(setup, k),
         )
         (x, y), (test_x, test_y) = self.data(faces if setup == STRONG else clothes)
         truth, outputs = self.said(setup, k, rng)
@@ -189,7 +192,7 @@ def main():
     parser.add_argument("experiment", choices=experiments)
     parser.add_argument("data", type=Path, help="the folder with fer2013.npz")
     parser.add_argument("work", type=Path, help="a folder for teachers, results and plots")
-    parser.add_argument("--setups", nargs="+", default=SETUPS, choices=SETUPS)
+    parser.add_argument("--setups", nargs="+", default=SETUPS[:3], choices=SETUPS)
     parser.add_argument("--classes", nargs="+", type=int, default=range(2, 8), choices=range(2, 8))
     parser.add_argument("--epochs", type=int, default=100, help="of the teachers")
     parser.add_argument("--seeds", type=int, default=3)

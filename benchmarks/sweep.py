@@ -3,6 +3,8 @@
 import argparse
 import contextlib
 import io
+import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -13,10 +15,13 @@ from pathlib import Path
 
 import numpy as np
 from results import table
+from serving import served
+from torch import nn
 
 import tutee
 from tutee.cli.main import main as command_line
 from tutee.samples import npz
+from tutee.training.conversion import as_onnx
 
 USUAL = {"samples": 600, "channels": 6, "classes": 6, "sources": 8}
 STREAM = "stream rules.txt --teacher t=bands.onnx --student bands.onnx --data t=own.npz --data s=new.npz -o out.onnx"
@@ -28,11 +33,19 @@ COMMANDS = {
     "onboard --report": "onboard pool new.npz -o out.onnx --report out.html",
     "onboard --flash": "onboard pool new.npz -o out.onnx --flash 1MB",
     "onboard hat": "onboard pool new.npz -o out.onnx --recipe hat",
+    "onboard over HTTP": "onboard {url} new.npz -o out.onnx",
+    "onboard into tpn-m": "onboard pool new.npz -o out.onnx --architecture tpn-m",
+    "evaluate": "evaluate people.npz --recipe auto --architecture bands-l --targets 2",
+    "adopt": "adopt foreign.onnx own.npz --classes {classes} -o out.onnx",
     "predict": "predict bands.onnx new.npz",
     "predict a log": "predict bands.onnx log.csv",
     "inspect": "inspect bands.onnx",
+    "pool create": "pool create fleet",
+    "pool fill": "pool fill pool people.npz --architecture bands-l",
     "pool add": "pool add pool added bands.onnx own.npz --replace",
+    "pool add over HTTP": "pool add {url} added bands.onnx own.npz --replace",
     "pool list": "pool list pool",
+    "pool get": "pool get pool source-1 -o out.onnx",
     "pool verify": "pool verify pool",
     "pool remove": "pool remove pool source-1",
     "expand": "expand pool targets -o fleet --workers 1",
@@ -42,6 +55,14 @@ COMMANDS = {
     "export c": "export bands.onnx --to c --check own.npz -o out.c",
     "profile": "profile",
 }
+_LOADED = "import tutee; own = tutee.read('own.npz'); "
+CALLS = {
+    "Classifier": "tutee.Classifier('pool').fit(own.x, own.labels).predict(own.x)",
+    "start_student": "tutee.start_student(own)",
+    "Learner.learn_one": "[*map(tutee.Learner(tutee.Model.load('bands.onnx')).learn_one, own.x, own.labels)]",
+}
+"""The public calls that no command above makes as they are."""
+SERVE = "serve"
 
 
 def person(seed, samples, channels, classes, **_):
@@ -64,51 +85,79 @@ def prepare(sizes):
     rows = new.x.transpose(0, 2, 1).reshape(-1, sizes["channels"])
     np.savetxt("log.csv", rows, "%.4f", ",", header=",".join(new.channels), comments="")
     Path("rules.txt").write_text("".join(f"t.{name} => s.{name}\n" for name in own.classes))
+    people = [person(2000 + i, **sizes) for i in range(3)]
+    x, labels = np.concatenate([one.x for one in people]), own.labels * len(people)
+    domain = np.repeat([f"person-{i}" for i in range(len(people))], len(own))
+    npz.write(Path("people.npz"), tutee.Samples(x, labels, rate_hz=50, channels=own.channels, domain=domain))
+    layers = nn.Conv1d(sizes["channels"], 16, 9), nn.ReLU(), nn.AdaptiveAvgPool1d(1), nn.Flatten()
+    foreign = nn.Sequential(*layers, nn.Linear(16, sizes["classes"]))
+    Path("foreign.onnx").write_bytes(as_onnx(foreign, own.layout.shape, channels_last=False))
     (model := tutee.train(own, "bands-l")).save("bands.onnx")
     pool = tutee.Pool.create("original")
     for i in range(sizes["sources"]):
         pool.add(f"source-{i}", model, person(i, **sizes | {"samples": 600}))
+    shutil.copytree("original", "served")
+    return own.classes
 
 
 def _reset():
-    for name in ("pool", "fleet"):
+    for name in ("pool", "fleet", os.environ["TUTEE_CACHE"]):
         shutil.rmtree(name, ignore_errors=True)
     for name in ("to-label.csv", "out.onnx.checkpoint"):
         Path(name).unlink(missing_ok=True)
     shutil.copytree("original", "pool")
 
 
-def warm(line):
-    """The Python calls behind a command, once their libraries are loaded."""
+def warm(arguments):
+    """In this process, once the libraries are loaded."""
     for _ in range(2):
         _reset()
         start = time.perf_counter()
         with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-            assert command_line(shlex.split(line)) == 0
-    return time.perf_counter() - start
+            if arguments[0] == "-c":
+                exec(arguments[1], {})
+            else:
+                assert command_line(arguments[2:]) == 0
+    return f"{time.perf_counter() - start:.2f}"
 
 
-def cold(line):
+def cold(arguments):
     """Seconds and peak megabytes. GNU time reports them, since a child would inherit this process's peak."""
     _reset()
-    command = ["time", "--format", "%e %M", sys.executable, "-m", "tutee", *shlex.split(line)]
+    command = ["time", "--format", "%e %M", sys.executable, *arguments]
     seconds, kilobytes = subprocess.run(command, capture_output=True, check=True).stderr.split()[-2:]
-    return float(seconds), int(kilobytes) / 1000
+    return _cell(float(seconds), kilobytes)
+
+
+def _cell(seconds, kilobytes):
+    return f"{seconds:.1f}, {int(kilobytes) / 1000:.0f}"
+
+
+def measure(names, grown):
+    """By name, the cells for one size. The server's are its start, and its peak over all that it was asked."""
+    classes = prepare({kind: size * (10 if kind == grown else 1) for kind, size in USUAL.items()})
+    start, cells = time.perf_counter(), {}
+    with served("served") as (url, os.environ["TUTEE_TOKEN"], process):
+        started = time.perf_counter() - start
+        for name in names:
+            line = COMMANDS.get(name, "").format(url=url, classes=",".join(classes))
+            arguments = ["-m", "tutee", *shlex.split(line)] if line else ["-c", _LOADED + CALLS[name]]
+            cells[name] = [cold(arguments)] if grown else [warm(arguments), cold(arguments)]
+            print(name, grown, cells[name], file=sys.stderr)
+        peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[1]
+    return cells | {SERVE: [""] * (not grown) + [_cell(started, peak)]}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--commands", nargs="+", default=COMMANDS, choices=COMMANDS)
+    parser.add_argument("--commands", nargs="+", default=COMMANDS | CALLS, choices=COMMANDS | CALLS)
     parser.add_argument("--grow", nargs="*", default=USUAL, choices=USUAL)
     args = parser.parse_args()
-    rows = {name: [] for name in args.commands}
+    rows, os.environ["TUTEE_CACHE"] = {name: [] for name in (*args.commands, SERVE)}, "cache"
     for grown in (None, *args.grow):
         with tempfile.TemporaryDirectory() as place, contextlib.chdir(place):
-            prepare({kind: size * (10 if kind == grown else 1) for kind, size in USUAL.items()})
-            for name in args.commands:
-                rows[name] += [] if grown else [f"{warm(COMMANDS[name]):.2f}"]
-                rows[name].append("{:.1f}, {:.0f}".format(*cold(COMMANDS[name])))
-                print(name, grown, rows[name][-1], file=sys.stderr)
+            for name, cells in measure(args.commands, grown).items():
+                rows[name] += cells
     table(["Command", "Warm, s", "Cold, s and MB", *(f"10× {kind}" for kind in args.grow)], rows)
 
 
