@@ -1,11 +1,23 @@
-"""Plain text in aligned columns."""
+"""Users' text in tables, for terminals and spreadsheets."""
 
 from collections.abc import Iterable, Sequence
+
+_FORMULA_STARTS = tuple("=+-@\t\r")
 
 
 def printable(text: str) -> str:
     """Users' names can hold line ends and terminal escapes; these are spelled out."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def inert(cell: object) -> object:
+    """A spreadsheet would run text that starts like a formula, so such text gets a leading apostrophe."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+
+
+def as_meant(cell: str) -> str:
+    """The inverse of `inert`."""
+    return cell[1:] if cell == inert(cell[1:]) != cell[1:] else cell
 
 
 def table(rows: Iterable[Sequence[object]]) -> str:

@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 from synthetic import CLASSES, person
 
+import tutee
+from tutee.cli import suggestions
+
 
 def write_log(path, x, gain=1):
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -62,3 +65,10 @@ def test_suggestions_go_round(run, data):
     assert (report["labelled"], report["unlabelled"]) == (4, 92)
     fill_in()
     assert json.loads(run(f"{command} --labels to-label.csv").out)["labelled"] == 8
+
+
+def test_labels_that_look_like_formulas_survive_another_round(tmp_path):
+    np.save(data := tmp_path / "a.npy", np.ones((3, 2)))
+    kept = [{"row": 0, "label": "+ve"}, {"row": 1, "label": "'tis"}]
+    suggestions.write(labels := tmp_path / "to-label.csv", [{"row": 2}], kept)
+    assert tutee.read(data, labels=labels).labels == ("+ve", "'tis", None)

@@ -137,3 +137,47 @@ def test_one_file_labels_logs_with_different_clocks(tmp_path):
     )
     assert "2024-03-14 09:00:00.000" in (tmp_path / "l.csv").read_text()
     assert tutee.read(logs, window=4, labels=tmp_path / "l.csv").labels == (None, "sit", None, "sit")
+
+
+def test_ninapro_exercises_keep_their_classes_apart(tmp_path):
+    (folder := tmp_path / "s1").mkdir()
+    for exercise in (1, 2):
+        arrays = {"emg": RNG.normal(size=(104, 16)), "restimulus": np.repeat([0, 1], 52)[:, None]}
+        savemat(folder / f"S1_E{exercise}_A1.mat", arrays)
+    assert tutee.read(tmp_path, window=52, rate_hz=200).labels == ("rest", "e1-1", "rest", "e2-1")
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.npy", {}),
+        ("a.npy", {"window": 5}),
+        ("a.mat", {"window": 5}),
+        ("Hop_train.txt", {"window": 5}),
+        ("a.npz", {}),
+    ],
+)
+def test_channels_are_picked_by_number_from_any_file(tmp_path, name, options):
+    values = np.tile(np.arange(1.0, 11), (20, 1))
+    np.save(tmp_path / "a.npy", values)
+    np.savez(tmp_path / "a.npz", x=values, channels=list("abcdefghij"))
+    savemat(tmp_path / "a.mat", {"emg": values})
+    np.savetxt(tmp_path / "Hop_train.txt", values)
+    samples = tutee.read(tmp_path / name, channels="4,2", **options)
+    assert samples.windows[0, :, 0].tolist() == [4, 2]
+    with pytest.raises(TuteeError, match=r"has no \w+ 11"):
+        tutee.read(tmp_path / name, channels="11", **options)
+
+
+@pytest.mark.parametrize(
+    ("values", "options", "message"),
+    [
+        (np.ones((9, 2)), {"modalities": "emg,glove"}, "several modalities"),
+        (np.ones((9, 2)), {"domain": "anna"}, "no domain"),
+        (np.ones((0, 2)), {"window": 5}, "no samples"),
+    ],
+)
+def test_what_an_array_cannot_give_is_refused(tmp_path, values, options, message):
+    np.save(tmp_path / "a.npy", values)
+    with pytest.raises(TuteeError, match=message):
+        tutee.read(tmp_path / "a.npy", **options)

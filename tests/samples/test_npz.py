@@ -76,6 +76,6 @@ def test_what_is_written_reads_back_and_no_truncation_of_it_does(tmp_path):
 
 
 def test_an_oversized_file_is_refused_unread(read, monkeypatch):
-    monkeypatch.setattr(npz, "LARGEST_UNPACKED", 100)
+    monkeypatch.setattr("tutee.reading.npz.LARGEST_UNPACKED", 100)
     with pytest.raises(tutee.TuteeError, match="unpacks to more than"):
         read(CLEAN)

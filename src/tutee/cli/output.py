@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from typing import TextIO
 
 from tutee.progress import Progress, silent
+from tutee.tables import inert
 
-_FORMULA_STARTS = tuple("=+-@\t\r")
 _REDRAW_SECONDS = 0.25
 
 
@@ -22,13 +22,8 @@ def note(text: str) -> None:
     print(text, file=sys.stderr)
 
 
-def _inert(row: Sequence[object]) -> list[object]:
-    """A spreadsheet would run text that starts like a formula, so such text gets a leading apostrophe."""
-    return [f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell for cell in row]
-
-
 def write_csv(rows: Iterable[Sequence[object]], file: TextIO | None = None) -> None:
-    csv.writer(file or sys.stdout, lineterminator="\n").writerows(map(_inert, rows))
+    csv.writer(file or sys.stdout, lineterminator="\n").writerows(map(inert, row) for row in rows)
 
 
 @contextmanager

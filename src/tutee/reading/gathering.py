@@ -7,18 +7,45 @@ from pathlib import Path
 import numpy as np
 
 from tutee.arrays import Array, allocate
-from tutee.errors import TuteeError, listing
-from tutee.reading import logs
+from tutee.errors import TuteeError, listing, located
+from tutee.files import explained
+from tutee.progress import Progress, track
+from tutee.reading import folders, logs, ninapro, npy
 from tutee.reading.folders import Found
 from tutee.reading.labels import Labels
 from tutee.reading.request import Request, count
 from tutee.reading.roles import words
 from tutee.reading.takes import Cut, Take, cut, measured_rate, rounded_rate, stretches, without_holes
 from tutee.samples.places import Clock, Places
-from tutee.samples.samples import RawSamples, Samples
+from tutee.samples.samples import Samples
 
 
-class Gathering:
+def gather(path: Path | None, frame: object, request: Request, progress: Progress) -> Samples:
+    """The samples of a file or folder, or without a `path` those of the `frame`."""
+    with explained(f"read {path}"):
+        kind, files = folders.find(path, request) if path else ("tables", [Found(Path(), "the frame", ())])
+    gathering = _Gathering(request)
+    if kind == "pictures":
+        from tutee.reading import pictures
+
+        samples = gathering.of_whole_files(files, pictures.read([found.path for found in files], request, progress))
+    else:
+        if kind == "sounds":
+            from tutee.reading import sounds
+
+            gathering.rate_hz, gathering.length = sounds.format_of([found.path for found in files], request)
+        elif request.like and request.like.kind in ("picture", "video"):
+            raise TuteeError(f"{path} holds {kind}, and samples of {request.like} are needed")
+        for found in track(files, "Reading", progress):
+            with explained(f"read {found.path}"), located(found.path if path else found.name):
+                gathering.add(kind, found, found.path if path else frame)
+        samples = gathering.samples(path or "the frame")
+    if gathering.labels:
+        samples.marks = gathering.labels.placed(len(files))
+    return samples
+
+
+class _Gathering:
     """The first take sets the rate, window and channels, where the request does not."""
 
     def __init__(self, request: Request) -> None:
@@ -38,14 +65,14 @@ class Gathering:
             assert self.rate_hz
             take = sounds.load(found.path, self.rate_hz)
             has_spans = self.labels is not None and any(mark.span for mark in self.labels.of_file(found.name))
-            is_clip = len(take.columns[0]) < (1 if has_spans else 2) * self.length
+            is_clip = take.steps < (1 if has_spans else 2) * self.length
             self._add_takes(found, [sounds.as_clip(take, self.length) if is_clip else take], whole=is_clip)
         elif kind == "tables":
             self._add_takes(found, logs.of_table(source, self._request, self._request.channels or self.channels))
         elif kind == "arrays":
-            self._add_takes(found, [logs.of_array(logs.load_array(found.path), self._request)])
+            self._add_takes(found, [Take.of_array(npy.load(found.path), self._request)])
         else:
-            self._add_takes(found, [logs.of_ninapro(found.path, self._request)])
+            self._add_takes(found, [ninapro.load(found.path, self._request)])
 
     def _add_takes(self, found: Found, takes: Iterable[Take], whole: bool = False) -> None:
         """A `whole` file is one sample, without times."""
@@ -90,7 +117,7 @@ class Gathering:
             clip = np.array([[0, self.length / (self.rate_hz or 1)]])
             times = np.concatenate([clip if part.times is None else part.times for part in cuts])
         is_reading = self.length == 1 and not (self._request.like and len(self._request.like.shape) == 2)
-        samples = (RawSamples if self._request.sensor else Samples)(
+        samples = self._request.samples_type(
             x[:, :, 0] if is_reading else x,
             [label for part in cuts for label in part.labels],
             rate_hz=None if self.length == 1 else self.rate_hz,
@@ -118,22 +145,22 @@ class Gathering:
     def _cut(self, take: Take, file: str) -> list[Cut]:
         request = self._request
         if not self.length:
-            is_reading = request.window in (1, "1") or (request.like and request.like.steps == 1)
-            if len(take.columns[0]) < 2 and not is_reading:  # It has no rate to set.
+            is_reading = request.is_one_reading or (request.like and request.like.steps == 1)
+            if take.steps < 2 and not is_reading:  # It has no rate to set.
                 return []
             own = None if is_reading else measured_rate(take)
             self.rate_hz = self.rate_hz or (own and rounded_rate(own))
             self.length = request.length(self.rate_hz, "2s")
             self.channels = take.channels or (None if request.channels else self.channels)
         if self.length == 1:  # Single readings stand alone: they have no gaps, and nothing to resample.
-            times = np.arange(len(take.columns[0]), dtype=float) if take.times is None else take.times
+            times = np.arange(take.steps, dtype=float) if take.times is None else take.times
             take = replace(take, times=times)
             parts = [take if request.sensor else without_holes(take, file)]
         else:
             parts = stretches(take, self.rate_hz, file)
-        if self.labels and (parts := [part for part in parts if len(part.columns[0])]):
+        if self.labels and (parts := [part for part in parts if part.steps]):
             first = float(parts[0].times[0])  # type: ignore[index]
             parts = [self.labels.applied(part, file, first) for part in parts]
-        self._longest = max([self._longest, *(len(part.columns[0]) for part in parts)])
+        self._longest = max([self._longest, *(part.steps for part in parts)])
         step = self.length if request.step is None else count(request.step, self.rate_hz, "step")
         return [windows for part in parts if (windows := cut(part, self.length, step, self.rate_hz))]

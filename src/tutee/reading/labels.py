@@ -14,6 +14,7 @@ from tutee.reading.roles import LABEL, numbers, words
 from tutee.reading.table import Table
 from tutee.reading.takes import Take
 from tutee.stats.classes import missing
+from tutee.tables import as_meant
 
 _COLUMNS = {
     "label": LABEL,
@@ -44,7 +45,7 @@ class Labels:
             table, at = _opened(path)
             self._unit = times.unit_named(table.names[at["start"]]) if "start" in at else None
             columns = table.load({}, {}, list(at.values()))
-            cells = {role: columns[i].cells for role, i in at.items()}
+            cells = {role: [*map(as_meant, columns[i].cells)] for role, i in at.items()}
             read = _read_times(table, at.get("start", 0), [*cells.get("start", ()), *cells.get("end", ())], time_format)
             rows = (dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True))
             self.marks = [_mark(label, read, **row) for row in rows if (label := class_name(row.pop("label")))]
@@ -124,7 +125,7 @@ def _mark(
     label: str, read: dict[str, tuple[float, str]], file: str = "", row: str = "", start: str = "", end: str = ""
 ) -> Mark:
     written = " ".join(filter(None, (file, row and f"row {row}", (start or end) and f"{start} to {end}")))
-    span, style, file = None, "number", file.replace("\\", "/").removeprefix("'").removeprefix("./")
+    span, style, file = None, "number", file.replace("\\", "/").removeprefix("./")
     if start or end:
         if not (start and end and read[start][1] == read[end][1] and read[start][0] < read[end][0]):
             raise TuteeError(f"the stretch {written} does not end after it starts")

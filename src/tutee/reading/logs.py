@@ -1,4 +1,4 @@
-"""Sensor logs as takes: tables, NumPy arrays, and the layouts of HARBox and NinaPro."""
+"""Tables of sensor readings as takes."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -15,10 +15,10 @@ from tutee.reading.request import Request
 from tutee.reading.sql import checked
 from tutee.reading.table import Coded, Table
 from tutee.reading.takes import Take
-from tutee.samples.checks import as_labels, as_numbers
+from tutee.samples.checks import as_labels
 from tutee.samples.places import Clock
 
-HARBOX = re.compile(r"(call|hop|typing|walk|wave)_(train|test)\.txt", re.IGNORECASE)
+_HARBOX = re.compile(r"(call|hop|typing|walk|wave)_(train|test)\.txt", re.IGNORECASE)
 _HARBOX_HZ, _HARBOX_COLUMNS = 50, 10
 
 
@@ -31,8 +31,9 @@ def class_name(text: str) -> str | None:
 def of_table(source: object, request: Request, wanted: Sequence[str] | None) -> Iterator[Take]:
     """A take for each domain and recording in it."""
     table = Table(source)
-    if isinstance(source, Path) and (found := HARBOX.fullmatch(source.name)) and table.names == [""] * _HARBOX_COLUMNS:
-        columns = table.load(dict.fromkeys(range(1, _HARBOX_COLUMNS), "FLOAT"), {}, ())
+    if isinstance(source, Path) and (found := _HARBOX.fullmatch(source.name)) and table.names == [""] * _HARBOX_COLUMNS:
+        picked = [roles.find(table, name) for name in request.channels or ()] or range(1, _HARBOX_COLUMNS)
+        columns = table.load(dict.fromkeys(picked, "FLOAT"), {}, ())
         yield Take(list(columns.values()), rate_hz=_HARBOX_HZ, classes=(found[1].lower(),))
         return
     if request.sensor and not wanted and roles.words(request.sensor) in map(roles.words, table.names):
@@ -46,9 +47,15 @@ def of_table(source: object, request: Request, wanted: Sequence[str] | None) -> 
     if empty := [i for i in cast.channels if not table.head[i] and np.isnan(columns[i]).all()]:
         raise TuteeError(f"column {table.title(empty[0])} is empty: leave it out with --channels")
     names = tuple(table.names[i] for i in cast.channels)
-    take = Take([columns[i] for i in cast.channels], names if all(names) else None, rate_hz=request.rate_hz)
-    take = replace(take, header=tuple(table.names), spare=tuple(table.names[i] for i in cast.spare))
-    take = replace(take, times=seconds, clock=clock)
+    take = Take(
+        [columns[i] for i in cast.channels],
+        names if all(names) else None,
+        times=seconds,
+        rate_hz=request.rate_hz,
+        clock=clock,
+        header=tuple(table.names),
+        spare=tuple(table.names[i] for i in cast.spare),
+    )
     coded = {i: _merged(columns[i]) for i in texts}
     if cast.label is not None:
         take = replace(take, labels=coded[cast.label][0], classes=coded[cast.label][1])
@@ -90,7 +97,7 @@ def _clock(table: Table, column: int, values: Array, request: Request) -> Clock:
     try:
         return times.clock_of_numbers(values, table.title(column), request.time_format, request.wanted_rate)
     except TuteeError:
-        if request.window in (1, "1"):  # Single readings have no rate, so their times can do without a unit.
+        if request.is_one_reading:  # Single readings have no rate, so their times can do without a unit.
             return Clock()
         raise
 
@@ -110,45 +117,3 @@ def _grouped(columns: list[Array]) -> list[Array]:
         codes = np.unique(codes * (column.max() + 1) + column, return_inverse=True)[1]
     order = np.argsort(codes, kind="stable")
     return sorted(np.split(order, np.flatnonzero(np.diff(codes[order])) + 1), key=lambda rows: rows[0])
-
-
-def load_array(path: Path) -> Array:
-    try:
-        array: Array = np.lib.format.open_memmap(path, mode="c")
-    except ValueError as error:
-        raise TuteeError("it is not a whole .npy file of numbers; pickled objects are never loaded") from error
-    return array
-
-
-def of_array(array: Array, request: Request) -> Take:
-    """(steps, channels), as a table would be."""
-    if array.ndim > 2:
-        raise TuteeError(f"a log must have the shape (steps, channels), not {array.shape}")
-    return Take(list(as_numbers(array.reshape(len(array), -1), "it").T), rate_hz=request.rate_hz)
-
-
-def of_ninapro(path: Path, request: Request) -> Take:
-    from scipy.io import loadmat
-    from scipy.io.matlab import MatReadError
-
-    signal = request.modalities[0] if request.modalities else "emg"
-    try:
-        found = loadmat(path, variable_names=[signal, "restimulus", "stimulus", "subject", "exercise", "frequency"])
-    except (ValueError, TypeError, IndexError, NotImplementedError, MatReadError) as error:
-        raise TuteeError("it is not a MATLAB file of version 7 or earlier: save it with -v7") from error
-    if signal not in found:
-        raise TuteeError(f"it has no variable {signal}, as NinaPro's files do")
-    take = of_array(found[signal], request)
-    if named := re.match(r"(?i)S(\d+)_", path.name):  # Some of the files give the wrong subject inside.
-        take = replace(take, domain=f"s{int(named[1])}")
-    elif "subject" in found:
-        take = replace(take, domain=f"s{int(found['subject'].item())}")
-    if "frequency" in found:
-        take = replace(take, rate_hz=found["frequency"].item())
-    if (movements := found.get("restimulus", found.get("stimulus"))) is None:
-        return take
-    numbers, codes = np.unique(movements.ravel().astype(int), return_inverse=True)
-    exercise = f"e{int(found['exercise'].item())}-" if "exercise" in found else ""
-    classes = tuple(f"{exercise}{number}" if number else "rest" for number in numbers)
-    steps = min(len(codes), len(take.columns[0]))
-    return replace(take.rows(slice(steps)), labels=codes[:steps], classes=classes)

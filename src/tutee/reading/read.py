@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from tutee.errors import TuteeError, listing, located
-from tutee.files import PathLike, explained
-from tutee.progress import Progress, silent, track
-from tutee.reading.request import Request
-from tutee.samples import npz
+from tutee.files import PathLike
+from tutee.progress import Progress, silent
+from tutee.reading import npy, npz
+from tutee.reading.picking import in_domain
+from tutee.reading.request import Request, Rows
 from tutee.samples.checks import as_rate
 from tutee.samples.layout import UNNAMED, Layout
-from tutee.samples.samples import RawSamples, Samples
+from tutee.samples.samples import Samples
 
 _ROLES = ("domain", "label", "none")
 
@@ -35,7 +36,7 @@ def read(
     time_format: str | None = None,
     folders: str | Iterable[str] | None = None,
     domain: str | None = None,
-    rows: npz.Rows = "all",
+    rows: Rows = "all",
     progress: Progress = silent,
 ) -> Samples:
     """Samples from a file, a folder, or a pandas or Polars frame. docs/data.md describes each argument.
@@ -85,18 +86,24 @@ def _fulfil(source: Any, request: Request, progress: Progress) -> Samples:
     if path is None and not (hasattr(source, "reset_index") or hasattr(source, "__arrow_c_stream__")):
         raise TuteeError(f"expected a path or a data frame, not {type(source).__name__}: wrap arrays in tutee.Samples")
     if path and path.suffix.lower() == ".npz":
-        return _labelled_by_row(_from_npz(path, request), request)
+        return _labelled_by_row(npz.read(path, request), request)
     if request.rows != "all":
         raise TuteeError("only an .npz file marks its rows as train or test: leave --rows out")
     request = _for_one_modality(request)
-    if path and path.suffix.lower() == ".npy" and (samples := _from_npy(path, request)):
-        return _labelled_by_row(samples, request)
-    samples = _gathered(path, source, request, progress)
+    if path and path.suffix.lower() == ".npy" and (samples := npy.read(path, request)):
+        samples = _labelled_by_row(samples, request)
+    else:
+        from tutee.reading.gathering import gather  # DuckDB takes a while to load, and arrays need none.
+
+        samples = gather(path, source, request, progress)
     with located(path or "the frame"):
-        return samples[npz.in_domain(samples.domain, request.domain, len(samples))]
+        samples = samples[in_domain(samples.domain, request.domain, len(samples))]
+    return samples.named(request.modalities[0]) if request.modalities else samples
 
 
 def _for_one_modality(request: Request) -> Request:
+    if len(request.modalities or ()) > 1:
+        raise TuteeError("only an .npz file holds several modalities: give --modalities one name")
     if not (request.like and request.like.parts):
         return request
     name = (request.modalities or (UNNAMED,))[0].casefold()
@@ -105,36 +112,9 @@ def _for_one_modality(request: Request) -> Request:
     return replace(request, like=part)
 
 
-def _from_npy(path: Path, request: Request) -> Samples | None:
-    """None for a log that is still to be cut."""
-    from tutee.reading.logs import load_array
-
-    with explained(f"read {path}"), located(path):
-        array = load_array(path)
-        if array.ndim <= 2 and (request.window or request.rate_hz or (request.like and len(request.like.shape) > 1)):
-            return None
-        samples = (RawSamples if request.sensor else Samples)(array, rate_hz=request.rate_hz)
-    return samples.named(request.modalities[0]) if request.modalities else samples
-
-
 def _names(given: str | Iterable[str] | None) -> tuple[str, ...] | None:
     parts = given.split(",") if isinstance(given, str) else given
     return None if parts is None else tuple(str(part).strip() for part in parts)
-
-
-def _from_npz(path: Path, request: Request) -> Samples:
-    if (request.window, request.step, request.size) != (None,) * 3:
-        raise TuteeError(f"{path} is already cut into samples: leave out --window, --step and --size")
-    kind = RawSamples if request.sensor else Samples
-    samples = npz.read(path, kind, request.domain, request.rows, request.rate_hz, request.modalities, request.sensor)
-    if request.channels is None:
-        return samples
-    names = [name.casefold() for name in samples.channels or map(str, range(1, samples.layout.shape[0] + 1))]
-    if samples.layout.parts or not {name.casefold() for name in request.channels} <= set(names):
-        raise TuteeError(
-            f"{path} has {samples.layout if samples.layout.parts else listing(names)} to pick channels from"
-        )
-    return samples.with_channels([names.index(name.casefold()) for name in request.channels])
 
 
 def _labelled_by_row(samples: Samples, request: Request) -> Samples:
@@ -146,30 +126,3 @@ def _labelled_by_row(samples: Samples, request: Request) -> Samples:
     samples = samples.with_labels(labels.by_row(samples.labels))
     samples.marks = labels.placed(1)
     return samples
-
-
-def _gathered(path: Path | None, source: Any, request: Request, progress: Progress) -> Samples:
-    from tutee.reading import folders  # DuckDB takes a while to load, and an .npz file needs none.
-    from tutee.reading.gathering import Gathering
-
-    with explained(f"read {path}"):
-        kind, files = folders.find(path, request) if path else ("tables", [folders.Found(Path(), "the frame", ())])
-    gathering = Gathering(request)
-    if kind == "pictures":
-        from tutee.reading import pictures
-
-        samples = gathering.of_whole_files(files, pictures.read([found.path for found in files], request, progress))
-    else:
-        if kind == "sounds":
-            from tutee.reading import sounds
-
-            gathering.rate_hz, gathering.length = sounds.format_of([found.path for found in files], request)
-        elif request.like and request.like.kind in ("picture", "video"):
-            raise TuteeError(f"{path} holds {kind}, and samples of {request.like} are needed")
-        for found in track(files, "Reading", progress):
-            with explained(f"read {found.path}"), located(found.path if path else found.name):
-                gathering.add(kind, found, found.path if path else source)
-        samples = gathering.samples(path or "the frame")
-    if gathering.labels:
-        samples.marks = gathering.labels.placed(len(files))
-    return samples.named(request.modalities[0]) if request.modalities else samples

@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 from numbers import Integral
+from typing import Literal
 
 from tutee.errors import TuteeError
 from tutee.files import PathLike
 from tutee.samples.layout import Layout
-from tutee.samples.npz import Rows
+from tutee.samples.samples import RawSamples, Samples
 from tutee.units import parse_seconds
 
 _LONGEST_WINDOW = 10**7
+
+Rows = Literal["all", "train", "test"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +40,15 @@ class Request:
     @property
     def wanted_rate(self) -> float | None:
         return (self.like and self.like.rate_hz) or self.rate_hz
+
+    @property
+    def samples_type(self) -> type[Samples]:
+        return RawSamples if self.sensor else Samples
+
+    @property
+    def is_one_reading(self) -> bool:
+        """Whether the window that was asked for is a single row."""
+        return self.window in (1, "1")
 
     def length(self, rate_hz: float | None, default: str) -> int:
         """A window's samples at the wanted rate."""

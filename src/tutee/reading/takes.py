@@ -10,7 +10,10 @@ import numpy as np
 
 from tutee.arrays import Array, allocate
 from tutee.errors import TuteeError
+from tutee.reading.picking import channel_positions
+from tutee.reading.request import Request
 from tutee.reading.times import typical_step
+from tutee.samples.checks import as_numbers
 from tutee.samples.layout import RATE_TOLERANCE
 from tutee.samples.places import Clock
 
@@ -36,6 +39,20 @@ class Take:
     header: tuple[str, ...] = ()
     spare: tuple[str, ...] = ()
     """The columns of numbers that were left out."""
+
+    @classmethod
+    def of_array(cls, array: Array, request: Request) -> "Take":
+        """(steps, channels), as a table would be."""
+        if array.ndim > 2:
+            raise TuteeError(f"a log must have the shape (steps, channels), not {array.shape}")
+        columns = list(as_numbers(array.reshape(-1, 1) if array.ndim < 2 else array, "it").T)
+        if request.channels:
+            columns = [columns[i] for i in channel_positions(request.channels, len(columns))]
+        return cls(columns, rate_hz=request.rate_hz)
+
+    @property
+    def steps(self) -> int:
+        return len(self.columns[0])
 
     def rows(self, picked: Array | slice) -> "Take":
         times, labels = (None if values is None else values[picked] for values in (self.times, self.labels))
@@ -86,7 +103,7 @@ def stretches(take: Take, rate_hz: float | None, file: str) -> list[Take]:
     own = measured_rate(take) or rate_hz or 1
     if rate_hz and rate_hz > _MOST_UPSAMPLING * own:
         raise TuteeError(f"it is at {own:.3g} Hz, far under the {rate_hz:g} Hz that are needed: check its times")
-    times = np.arange(len(take.columns[0])) / own if take.times is None else take.times
+    times = np.arange(take.steps) / own if take.times is None else take.times
     has_clock, take = take.times is not None, without_holes(replace(take, times=times), file)
     assert take.times is not None
     times = take.times
@@ -112,7 +129,7 @@ def _evened(take: Take, own: float, wanted: float) -> Take:
         own = wanted if is_wanted else own
         grid = times[0] + np.arange(int((times[-1] - times[0]) * own + _REGULAR) + 1) / own
         take = _on_grid(take, grid, [np.interp(grid, times, column) for column in take.columns])
-    if is_wanted or len(take.columns[0]) < 2:
+    if is_wanted or take.steps < 2:
         return take
     columns = [resampled(column, own, wanted) for column in take.columns]
     return _on_grid(take, times[0] + np.arange(len(columns[0])) / wanted, columns)
@@ -145,7 +162,7 @@ def resampled(values: Array, own: float, wanted: float) -> Array:
 
 def cut(stretch: Take, length: int, step: int, rate_hz: float | None) -> Cut | None:
     """Windows that span no change of label."""
-    total, labels = len(stretch.columns[0]), stretch.labels
+    total, labels = stretch.steps, stretch.labels
     edges = np.r_[0, np.flatnonzero(np.diff(labels)) + 1 if labels is not None else np.arange(0), total]
     counts = np.maximum((np.diff(edges) - length) // step + 1, 0)
     if not counts.any():

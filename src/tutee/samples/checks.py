@@ -1,7 +1,7 @@
 """Turning what users pass into clean arrays and names, or saying why that cannot be done."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -96,3 +96,18 @@ def as_seed(seed: int) -> int:
     if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**63:
         raise TuteeError(f"the seed must be a whole number from 0, not {seed!r}")
     return int(seed)
+
+
+def for_each_modality(value: Any, arrays: Mapping[str, Array], what: str) -> Mapping[str, Any]:
+    if not isinstance(value, Mapping):
+        return dict.fromkeys(arrays, value)
+    if not value.keys() <= arrays.keys():
+        raise TuteeError(f"{what} names {listing(value)}, and the modalities are {listing(arrays)}")
+    return value
+
+
+def as_column(values: Iterable[Any] | None, n: int, name: str) -> Array | None:
+    if values is None:
+        return None
+    column = np.array(one_a_row(values, n, name))
+    return column.astype(str) if column.dtype == object else column

@@ -48,13 +48,14 @@ class Samples:
             raise TuteeError(f"x must hold modalities with equally many samples, not {lengths}")
         n = max(lengths.values())
         self.labels = (None,) * n if labels is None else checks.as_labels(labels, n)
-        self.recording = _column(recording, n, "recording")
-        self.domain = _column(domain, n, "domain")
+        self.recording = checks.as_column(recording, n, "recording")
+        self.domain = checks.as_column(domain, n, "domain")
         self.places: Places | None = None
         """Where in the user's files each row is from, if `read` cut it."""
         self.marks: list[dict[str, object]] = []
         """The labels that `read` took from a file of labels, each with its place spelled as `place` would."""
-        rates, names = _for_each(rate_hz, arrays, "rate_hz"), _for_each(channels, arrays, "channels")
+        rates = checks.for_each_modality(rate_hz, arrays, "rate_hz")
+        names = checks.for_each_modality(channels, arrays, "channels")
         layouts = [
             Layout(
                 shape=values.shape[1:],
@@ -209,24 +210,9 @@ def require_samples(samples: object) -> Samples:
     raise TuteeError(f"expected tutee.Samples, not {type(samples).__name__}: {remedy}")
 
 
-def _for_each(value: Any, arrays: Mapping[str, Array], what: str) -> Mapping[str, Any]:
-    if not isinstance(value, Mapping):
-        return dict.fromkeys(arrays, value)
-    if not value.keys() <= arrays.keys():
-        raise TuteeError(f"{what} names {listing(value)}, and the modalities are {listing(arrays)}")
-    return value
-
-
 def _joined(layouts: Sequence[Layout], arrays: Sequence[Array]) -> tuple[Layout, Array]:
     if not (layout := Layout.joined(layouts)).parts:
         return layout, arrays[0]
     by_name = {part.name: values for part, values in zip(layouts, arrays, strict=True)}
     flat = [by_name[part.name].reshape(len(arrays[0]), -1) for part in layout.parts]
     return layout, np.concatenate(flat, 1, out=allocate((len(arrays[0]), *layout.shape)))
-
-
-def _column(values: Iterable[Any] | None, n: int, name: str) -> Array | None:
-    if values is None:
-        return None
-    column = np.array(checks.one_a_row(values, n, name))
-    return column.astype(str) if column.dtype == object else column
