@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tutee.arrays import spaced
 from tutee.errors import TuteeError, located
 from tutee.files import PathLike
 from tutee.model import file
@@ -69,8 +70,7 @@ def adopt(
     )
     model = Model.from_graph(proto, metadata)
     if len(samples.classes) >= 2:
-        labelled = np.flatnonzero(samples.labelled)
-        _warn_if_lost(model, samples[labelled[:: -(-len(labelled) // _SCORED_ROWS)]])
+        _warn_if_lost(model, samples[spaced(np.flatnonzero(samples.labelled), _SCORED_ROWS)])
     return model
 
 

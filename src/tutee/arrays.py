@@ -3,7 +3,8 @@
 import math
 import os
 import tempfile
-from typing import Any, TypeAlias
+from collections.abc import Sequence
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from tutee.errors import TuteeError
 
 Array: TypeAlias = NDArray[Any]
+Items = TypeVar("Items", bound=Array | Sequence[Any])
 
 MOST_IN_MEMORY = 2 * 10**9
 _VALUES_AT_ONCE = 1 << 24
@@ -36,8 +38,16 @@ def take_rows(values: Array, rows: Array) -> Array:
     return np.take(values, rows, 0, allocate((len(rows), *values.shape[1:])), "wrap")
 
 
+def spaced(items: Items, most: int) -> Items:
+    """At `most` so many, evenly spaced.
+
+    >>> spaced([1, 2, 3, 4, 5], 2)
+    [1, 4]
+    """
+    return cast(Items, items[:: -(-len(items) // most)])
+
+
 def thinned(values: Array, rows: Array | None = None) -> Array:
     """The rows, or evenly spaced ones among them where a statistic of all would take much memory."""
     most = max(64, _VALUES_AT_ONCE // values[0].size)
-    step = -(-len(values if rows is None else rows) // most)
-    return values[::step] if rows is None else values[rows[::step]]
+    return spaced(values, most) if rows is None else values[spaced(rows, most)]

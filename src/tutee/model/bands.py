@@ -5,7 +5,7 @@ import onnx
 from tutee.arrays import Array
 from tutee.model.frontend import Features, Orders, front_end
 from tutee.model.graph import Graph
-from tutee.model.metadata import FEATURES, HEAD_BIAS, HEAD_WEIGHT, LOGITS
+from tutee.model.metadata import FEATURES, HEAD_BIAS, HEAD_WEIGHT
 from tutee.samples.layout import Layout
 
 PROBE = "dinov2-probe"
@@ -28,10 +28,6 @@ def front_end_of(architecture: str, layout: Layout, orders: Orders | None = None
 def build(front: Features, offset: Array, gain: Array, weight: Array, bias: Array) -> onnx.ModelProto:
     """The graph of head(clip((features − offset) · gain)), with `weight` as (classes, features)."""
     graph = Graph(front.layout.shape)
-    fixed = front.add_to(graph)
-    scaled = graph.node("Mul", graph.node("Sub", fixed, graph.tensor("offset", offset)), graph.tensor("gain", gain))
+    scaled = graph.scaled(front.add_to(graph), offset, gain)
     graph.node("Clip", scaled, graph.tensor("lowest", -LIMIT), graph.tensor("highest", LIMIT), name=FEATURES)
-    graph.node(
-        "Gemm", FEATURES, graph.tensor(HEAD_WEIGHT, weight), graph.tensor(HEAD_BIAS, bias), name=LOGITS, transB=1
-    )
-    return graph.build({FEATURES: (front.size,), LOGITS: (len(bias),)})
+    return graph.build(graph.head(weight, bias))

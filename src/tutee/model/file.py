@@ -8,15 +8,7 @@ from google.protobuf.message import DecodeError
 
 from tutee.errors import TuteeError, located
 from tutee.files import PathLike, explained
-from tutee.model.metadata import (
-    FEATURES,
-    FORMAT_VERSION,
-    INPUT,
-    LOGITS,
-    METADATA_KEY,
-    VERSION_KEY,
-    Metadata,
-)
+from tutee.model.metadata import FEATURES, FORMAT_VERSION, INPUT, LOGITS, METADATA_KEY, VERSION_KEY, Metadata
 from tutee.records import MALFORMED
 from tutee.units import format_bytes
 
@@ -39,12 +31,16 @@ def serialise(proto: onnx.ModelProto, metadata: Metadata) -> bytes:
     return bytes(proto.SerializeToString(deterministic=True))
 
 
-def parse(content: bytes, origin: str) -> Metadata:
-    """The metadata of a file that is whole, ours and safe to run. `origin` names the file in errors."""
+def decode(content: bytes, origin: str) -> onnx.ModelProto:
     try:
-        proto = onnx.ModelProto.FromString(content)
+        return onnx.load_model_from_string(content)
     except DecodeError as error:
         raise TuteeError(f"{origin} is not an ONNX model, or is truncated: get a whole copy") from error
+
+
+def parse(content: bytes, origin: str) -> Metadata:
+    """The metadata of a file that is whole, ours and safe to run. `origin` names the file in errors."""
+    proto = decode(content, origin)
     properties = {entry.key: entry.value for entry in proto.metadata_props}
     version = properties.get(VERSION_KEY, "")
     if not version.isdecimal():
@@ -71,9 +67,8 @@ def require_plain(proto: onnx.ModelProto) -> None:
         raise TuteeError(f"it has more than {MOST_NODES:,} nodes, which is the limit")
     if any(tensor.data_location == onnx.TensorProto.EXTERNAL for tensor in tensors):
         raise TuteeError("it keeps weights in other files: export it as one, without external data")
-    if custom := [node.op_type for node in graph.node if node.domain not in DOMAINS] + [
-        f.name for f in proto.functions
-    ]:
+    custom = [node.op_type for node in graph.node if node.domain not in DOMAINS] + [f.name for f in proto.functions]
+    if custom:
         raise TuteeError(f"it has custom operators, such as {custom[0]}: export it with the standard ones")
     if graph.sparse_initializer or any(a.HasField("g") or a.graphs or a.HasField("sparse_tensor") for a in attributes):
         raise TuteeError("it has subgraphs (loops or branches) or sparse tensors: export it unrolled and dense")

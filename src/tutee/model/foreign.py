@@ -7,13 +7,13 @@ from contextlib import suppress
 
 import numpy as np
 import onnx
-from google.protobuf.message import DecodeError
 
 from tutee.arrays import Array
-from tutee.errors import TuteeError, listing
+from tutee.errors import TuteeError
 from tutee.model import file
 from tutee.model.graph import Graph
-from tutee.model.metadata import FEATURES, HEAD_BIAS, HEAD_WEIGHT, INPUT, LOGITS, OPSET
+from tutee.model.heads import as_logits, last_linear, scores_among
+from tutee.model.metadata import FEATURES, INPUT, LOGITS, OPSET
 from tutee.model.runtime import Runtime
 from tutee.model.tracing import downstream, trace, upstream
 from tutee.stats.classes import key
@@ -21,15 +21,11 @@ from tutee.stats.probabilities import softmax
 
 _PREFIX = "theirs."
 _OLDEST_OPSET = 9
-_LEAST_PROBABILITY = 1e-6
 
 
 class Foreign:
     def __init__(self, content: bytes) -> None:
-        try:
-            proto = onnx.ModelProto.FromString(content)
-        except DecodeError as error:
-            raise TuteeError("it is not an ONNX model, or is truncated: get a whole copy") from error
+        proto = file.decode(content, "it")
         file.require_plain(proto)
         self._opsets = {"": OPSET} | {o.domain: o.version for o in proto.opset_import if o.domain in file.DOMAINS}
         if self._opsets[""] < _OLDEST_OPSET:
@@ -72,27 +68,20 @@ class Foreign:
         draft = self._built(graph, dict.fromkeys(ends, ()))
         file.require_bounded(draft)
         values = trace(draft, x[:1]) | {t.name: onnx.numpy_helper.to_array(t) for t in draft.graph.initializer}
-        sizes = {name: values[name].size for name in ends if values[name].dtype.kind == "f"}
-        if (
-            end := next((name for name, size in sizes.items() if size == n_classes or size == 1 == n_classes - 1), None)
-        ) is None:
-            raise TuteeError(f"it gives {listing(sizes.values()) or 'no'} scores, and there are {n_classes} classes")
+        end = scores_among(ends, values, n_classes)
         each = Runtime(self._built(graph, {end: ()}).SerializeToString())
         scores = np.array([each.run_once([end], row[None])[0].ravel() for row in x], float)
-        logits, expected = _as_logits(graph, end, scores)
+        logits, expected = as_logits(graph, end, scores)
         varying = downstream(draft.graph.node, {INPUT})
-        last = _last_linear(upstream(draft.graph.node, {end}), values, varying, n_classes)
+        last = last_linear(upstream(draft.graph.node, {end}), values, varying, n_classes)
         # Whatever follows the last linear layer may be dropped only if it amounts to a softmax.
         for features, weight, bias in filter(None, (last, (logits, np.eye(n_classes), np.zeros(n_classes)))):
             headed = copy.deepcopy(graph)
             headed.node("Cast", features, to=onnx.TensorProto.FLOAT, name=FEATURES)
-            head = headed.tensor(HEAD_WEIGHT, weight), headed.tensor(HEAD_BIAS, bias)
-            headed.node("Gemm", FEATURES, *head, name=LOGITS, transB=1)
-            proto = self._built(headed, {FEATURES: (weight.shape[1],), LOGITS: (n_classes,)})
+            proto = self._built(headed, headed.head(weight, bias))
             with suppress(TuteeError, ValueError):
-                if np.allclose(
-                    softmax(Runtime(proto.SerializeToString()).run_once([LOGITS], x)[0]), expected, atol=1e-3
-                ):
+                answers = softmax(Runtime(proto.SerializeToString()).run_once([LOGITS], x)[0])
+                if np.allclose(answers, expected, atol=1e-3):
                     return proto
         raise TuteeError("it does not answer a batch as it answers each sample: export it with an open batch axis")
 
@@ -117,9 +106,8 @@ class Foreign:
         def fits(sizes: Sequence[int]) -> bool:
             return len(sizes) == len(self.shape) and all(a in (0, b) for a, b in zip(self.shape, sizes, strict=True))
 
-        x, turned = INPUT, (*shape[1:], shape[0])
-        for operator, name, values in zip(("Sub", "Mul"), ("offset", "gain"), scaling or (), strict=False):
-            x = graph.node(operator, x, graph.tensor(name, values.reshape(-1, *[1] * len(shape[1:]))))
+        x = graph.scaled(INPUT, *scaling, axes=len(shape) - 1) if scaling else INPUT
+        turned = (*shape[1:], shape[0])
         if channels_last is None and len(shape) > 1 and fits(shape) and fits(turned):
             raise TuteeError(f"its input {self.shape} fits either way: say --channels-last or --channels-first")
         if len(shape) > 1 and (channels_last or (channels_last is None and fits(turned))):
@@ -141,30 +129,3 @@ class Foreign:
                 node.input[1] = f"{_PREFIX}open.{i}"
                 node.ClearField("attribute")
                 self._graph.initializer.append(onnx.numpy_helper.from_array(np.r_[0, sizes[1:]], node.input[1]))
-
-
-def _as_logits(graph: Graph, end: str, scores: Array) -> tuple[str, Array]:
-    """A tensor of logits, and the probabilities that go with `scores`, which may be either or just one of two."""
-    x = graph.node("Flatten", graph.node("Cast", end, to=onnx.TensorProto.FLOAT))
-    is_share = scores.min() >= 0 and scores.max() <= 1 + 1e-4
-    if scores.shape[1] == 1:
-        other = graph.apply("Add", graph.node("Neg", x), 1) if is_share else graph.apply("Mul", x, 0)
-        x, scores = graph.node("Concat", other, x, axis=1), np.c_[is_share * (1 - scores), scores]
-    if is_share and np.allclose(scores.sum(1), 1, atol=1e-3):
-        return graph.node("Log", graph.apply("Add", graph.node("Relu", x), _LEAST_PROBABILITY)), scores
-    return x, softmax(scores)
-
-
-def _last_linear(
-    nodes: Sequence[onnx.NodeProto], values: dict[str, Array], varying: set[str], n_classes: int
-) -> tuple[str, Array, Array] | None:
-    """The features before the last linear layer, with its weights as (classes, features) and its biases."""
-    node = next((node for node in reversed(nodes) if node.op_type in ("Gemm", "MatMul")), None)
-    if not node or varying.intersection(node.input[1:]) or values[node.output[0]].shape != (1, n_classes):
-        return None
-    given = {a.name: onnx.helper.get_attribute_value(a) for a in node.attribute}
-    weight = given.get("alpha", 1) * (values[node.input[1]] if given.get("transB") else values[node.input[1]].T)
-    biases = [given.get("beta", 1) * values[name] for name in node.input[2:] if name]
-    adds = (after for after in nodes if after.op_type == "Add" and node.output[0] in after.input)
-    biases += [values[name] for after in adds for name in after.input if name not in varying]
-    return node.input[0], weight, sum((bias.ravel() for bias in biases), np.zeros(n_classes))

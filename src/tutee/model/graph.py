@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from onnx import helper, numpy_helper
 
 from tutee.arrays import Array
-from tutee.model.metadata import INPUT, IR_VERSION, OPSET
+from tutee.model.metadata import FEATURES, HEAD_BIAS, HEAD_WEIGHT, INPUT, IR_VERSION, LOGITS, OPSET
 from tutee.model.tracing import upstream
 
 
@@ -48,6 +48,18 @@ class Graph:
 
     def apply(self, operator: str, tensor: str, number: float) -> str:
         return self.node(operator, tensor, self.tensor(f"number.{number:.6g}", number))
+
+    def scaled(self, x: str, offset: Array, gain: Array, axes: int = 0) -> str:
+        """(x − offset) · gain, with a value for each channel, which has so many `axes` after it."""
+        x = self.node("Sub", x, self.tensor("offset", offset.reshape(-1, *[1] * axes)))
+        return self.node("Mul", x, self.tensor("gain", gain.reshape(-1, *[1] * axes)))
+
+    def head(self, weight: Array, bias: Array) -> dict[str, tuple[int, ...]]:
+        """Add logits of the features, with `weight` as (classes, features). Gives a model's outputs, for `build`."""
+        self.node(
+            "Gemm", FEATURES, self.tensor(HEAD_WEIGHT, weight), self.tensor(HEAD_BIAS, bias), name=LOGITS, transB=1
+        )
+        return {FEATURES: weight.shape[1:], LOGITS: weight.shape[:1]}
 
     def outline(self) -> list[tuple[str, ...]]:
         return [(node.op_type, *node.input) for node in self._nodes]

@@ -5,7 +5,7 @@ import onnx
 
 from tutee.arrays import Array
 from tutee.model.graph import Graph
-from tutee.model.metadata import FEATURES, HEAD_BIAS, HEAD_WEIGHT, INPUT, LOGITS
+from tutee.model.metadata import FEATURES, INPUT
 
 NAME = "squeezenet-mini"
 STEM = 16
@@ -27,19 +27,18 @@ def build(
     """With He-uniform weights, under the names that the PyTorch module gives them."""
     graph = Graph(shape)
 
-    def drawn(name: str, *dimensions: int) -> str:
+    def drawn(*dimensions: int) -> Array:
         limit = np.sqrt(6 / np.prod(dimensions[1:]))
-        return graph.tensor(name, rng.uniform(-limit, limit, dimensions))
+        return rng.uniform(-limit, limit, dimensions)
 
     def convolution(
         name: str, x: str, outputs: int, inputs: int, kernel: tuple[int, ...], **attributes: list[int]
     ) -> str:
-        weight = drawn(f"encoder.{name}.weight", outputs, inputs, *kernel)
+        weight = graph.tensor(f"encoder.{name}.weight", drawn(outputs, inputs, *kernel))
         bias = graph.tensor(f"encoder.{name}.bias", np.zeros(outputs))
         return graph.node("Mish", graph.node("Conv", x, weight, bias, **attributes))  # type: ignore[arg-type]
 
-    x = graph.node("Sub", INPUT, graph.tensor("offset", offset.reshape(-1, 1, 1)))
-    x = graph.node("Mul", x, graph.tensor("gain", gain.reshape(-1, 1, 1)))
+    x = graph.scaled(INPUT, offset, gain, axes=2)
     kernel, size = reduction(shape[1:])
     x, channels = convolution("stem", x, STEM, shape[0], kernel, strides=[2, 2]), STEM
     for i, (squeeze, expand) in enumerate(FIRES):
@@ -52,6 +51,4 @@ def build(
         x, channels = graph.node("Concat", narrow, wide, axis=1), 2 * expand
     x = graph.node("Dropout", x, graph.tensor("dropout", DROPOUT))
     graph.node("ReduceMean", x, graph.integers(2, 3), keepdims=0, name=FEATURES)
-    head = drawn(HEAD_WEIGHT, n_classes, channels), graph.tensor(HEAD_BIAS, np.zeros(n_classes))
-    graph.node("Gemm", FEATURES, *head, name=LOGITS, transB=1)
-    return graph.build({FEATURES: (channels,), LOGITS: (n_classes,)})
+    return graph.build(graph.head(drawn(n_classes, channels), np.zeros(n_classes)))

@@ -1,20 +1,20 @@
 """Picture files, brought to one size and kind."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
 
-from tutee.arrays import Array, allocate
+from tutee.arrays import Array, allocate, spaced
 from tutee.errors import TuteeError
 from tutee.progress import Progress, track
 from tutee.reading.request import Request
 
 _LARGEST_DEFAULT, _LARGEST_SIDE = 224, 4096
 _MEASURED = 100
-_FAULTS = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
 
 
 def read(paths: Sequence[Path], request: Request, progress: Progress) -> Array:
@@ -23,15 +23,11 @@ def read(paths: Sequence[Path], request: Request, progress: Progress) -> Array:
     x = allocate((len(paths), channels, height, width))
 
     def load(row: int) -> None:
-        try:
-            with Image.open(paths[row]) as image:
-                image.draft(None, (2 * max(height, width),) * 2)  # A large JPEG decodes faster at a part of its size.
-                upright = _opaque(ImageOps.exif_transpose(image)).convert("L" if channels == 1 else "RGB")
-            x[row] = np.atleast_3d(np.asarray(upright.resize((width, height), Image.Resampling.BILINEAR))).transpose(
-                2, 0, 1
-            )
-        except _FAULTS as error:
-            raise _unreadable(paths[row], error) from error
+        with _opened(paths[row]) as image:
+            image.draft(None, (2 * max(height, width),) * 2)  # A large JPEG decodes faster at a part of its size.
+            upright = _opaque(ImageOps.exif_transpose(image)).convert("L" if channels == 1 else "RGB")
+        resized = upright.resize((width, height), Image.Resampling.BILINEAR)
+        x[row] = np.atleast_3d(np.asarray(resized)).transpose(2, 0, 1)
 
     with ThreadPoolExecutor() as threads:
         loaded = threads.map(load, range(len(paths)))
@@ -46,12 +42,9 @@ def _shape(paths: Sequence[Path], request: Request) -> tuple[int, ...]:
             raise TuteeError(f"these are pictures, and samples of {request.like} are needed")
         return request.like.shape
     sides = []
-    for path in paths[:: -(-len(paths) // _MEASURED)] if request.size is None else ():
-        try:
-            with Image.open(path) as image:
-                sides.append(min(image.size))
-        except _FAULTS as error:
-            raise _unreadable(path, error) from error
+    for path in spaced(paths, _MEASURED) if request.size is None else ():
+        with _opened(path) as image:
+            sides.append(min(image.size))
     side = min(int(np.median(sides)), _LARGEST_DEFAULT) if request.size is None else request.size
     if not isinstance(side, int) or not 1 <= side <= _LARGEST_SIDE:
         raise TuteeError(f"the size must be from 1 to {_LARGEST_SIDE} pixels, not {side!r}")
@@ -67,5 +60,11 @@ def _opaque(image: Image.Image) -> Image.Image:
     return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
 
 
-def _unreadable(path: Path, error: Exception) -> TuteeError:
-    return TuteeError(f"{path} cannot be read as a picture, so remove or replace it: {error}")
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
+    """Pillow decodes on first use, so a fault can show anywhere in the block."""
+    try:
+        with Image.open(path) as image:
+            yield image
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise TuteeError(f"{path} cannot be read as a picture, so remove or replace it: {error}") from error

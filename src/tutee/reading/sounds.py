@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from tutee.arrays import spaced
 from tutee.errors import TuteeError
 from tutee.reading.request import Request
 from tutee.reading.takes import Take, resampled
@@ -20,7 +21,7 @@ def format_of(paths: Sequence[Path], request: Request) -> tuple[float, int]:
     if request.like and request.like.kind != "audio":
         raise TuteeError(f"these are sounds, and samples of {request.like} are needed")
     try:
-        infos = [soundfile.info(path) for path in paths[:: -(-len(paths) // _MEASURED)]]
+        infos = [soundfile.info(path) for path in spaced(paths, _MEASURED)]
     except soundfile.SoundFileError as error:
         raise _unreadable(error) from error
     rate = request.wanted_rate or min(_HIGHEST_DEFAULT_HZ, sorted(info.samplerate for info in infos)[len(infos) // 2])

@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from tutee.arrays import Array
+from tutee.arrays import Array, spaced
 from tutee.errors import listing
 from tutee.records import Record
 from tutee.samples.layout import Layout
@@ -58,7 +58,7 @@ def log_sizes(power: Array) -> Array:
 
 
 def _window_sizes(x: Array) -> Array:
-    rows = x[:: -(-len(x) // _MOST_ROWS)]
+    rows = spaced(x, _MOST_ROWS)
     windows = rows.reshape(len(rows), x.shape[1], -1)
     return log_sizes(np.einsum("nct,nct->nc", windows, windows, dtype=np.float64) / windows.shape[2])
 
