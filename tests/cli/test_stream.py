@@ -14,6 +14,7 @@ import pytest
 from synthetic import CLASSES, accuracy, person
 
 import tutee
+from tutee.reading import watching
 
 RECORDED = "stream rules.txt --teacher t=m.onnx --student first.npz --data t=t.npz --data s=s.npz -o out.onnx"
 SWITCH = "stream 'switch.on => s.sit; otherwise => s.walk' --teacher switch=off,on --student m.onnx -o out.onnx"
@@ -168,6 +169,31 @@ def test_logs_as_the_stream_and_a_table_of_checked_cases(run, stream):
         in run(f"{logs}later.csv").err
     )
     assert [row["label"] for row in rows_of(run(f"{logs}later.csv --clock-offset 10min"))] == list(stream.labels[:20])
+    log("late.csv", steps + 64)
+    refused = run(f"{logs}late.csv --pair-by row")
+    assert (refused.status, "--clock-offset t=1.280s" in refused.err) == (2, True)
+    vouched = run(f"{logs}late.csv --pair-by row --clock-offset 1.28s")
+    assert [row["label"] for row in rows_of(vouched)] == list(stream.labels[:20])
     lines = Path("log.csv").read_text().splitlines()
     Path("both.csv").write_text("".join(f"{a},{b}\n" for a, b in zip(lines, ["switch", *steps // 32 % 2], strict=True)))
     assert [row["label"] for row in rows_of(run(f"{SWITCH} --data both.csv"))] == ["walk", "sit"] * 10
+
+
+def test_a_line_that_is_too_long_ends_the_stream_and_keeps_what_was_learned(run, stream, monkeypatch):
+    monkeypatch.setattr(watching, "_LONGEST_LINE", 5000)
+    Path("in.jsonl").write_text(line(stream.x[0], switch=1) + line(stream.x[:9], switch=1).rstrip())
+    for flags in ("", "--follow --restart"):
+        done = run(f"{SWITCH} --data in.jsonl {flags}")
+        assert (done.status, "in.jsonl has a line of more than 5" in done.err) == (2, True)
+    assert tutee.Learner.load("out.onnx.checkpoint").seen == 1
+
+
+@pytest.mark.parametrize(
+    ("command", "unused"),
+    [("teach t=m.onnx t.npz", {"numba"}), (f"{SWITCH} --data both.npz", {"duckdb", "tutee.pool"})],
+)
+def test_a_command_loads_no_slow_library_that_it_does_not_use(stream, command, unused):
+    np.savez("both.npz", x=stream.x[:4], switch=[0, 1, 0, 1])
+    code = "import sys; from tutee.cli.main import main; assert main() == 0; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code, *shlex.split(command)], text=True).split()
+    assert ("onnxruntime" in loaded, unused.intersection(loaded)) == (True, set())

@@ -16,7 +16,7 @@ from synthetic import CLASSES, person
 
 import tutee
 from tutee.cli.main import main
-from tutee.streaming import replay
+from tutee.streaming import checkpoint, replay
 
 KILLS = int(os.environ.get("KILLS", 4))
 STORED = Path(__file__).with_name("format-1.checkpoint")
@@ -133,6 +133,25 @@ def test_a_finished_stream_begins_afresh_unless_given_its_own_model(line, capsys
     assert (seen(), seen("--restart")) == (1200, 600)
     Path("out.onnx.checkpoint").unlink()
     assert (seen("--checkpoint", "none"), Path("out.onnx.checkpoint").exists()) == (600, False)
+
+
+def test_a_short_run_writes_its_checkpoint_once(line, monkeypatch):
+    written = []
+    monkeypatch.setattr(checkpoint, "write", lambda _, content: written.append(content["finished"]))
+    assert (main([*line, "-o", "out.onnx", "--checkpoint-every", "60min"]), written) == (0, [True])
+
+
+def test_a_run_is_not_finished_until_the_students_own_file_is_written(line, monkeypatch, capsys):
+    def fail(*_):
+        raise tutee.TuteeError("no room")
+
+    assert main([*line, "-o", "calm.onnx"]) == 0
+    with monkeypatch.context() as patch:
+        patch.setattr(tutee.Model, "save", fail)
+        assert main([*line, "-o", "m.onnx"]) == 2
+    capsys.readouterr()
+    assert (main([*line, "-o", "m.onnx"]), capsys.readouterr().out.count("learned")) == (0, 0)
+    assert Path("m.onnx").read_bytes() == Path("calm.onnx").read_bytes()
 
 
 def test_kills_leave_a_checkpoint_that_loads_and_ends_bit_for_bit(line):

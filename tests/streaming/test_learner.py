@@ -188,3 +188,11 @@ def test_empty_labels_teach_nothing_and_a_whole_dict_of_evidence_is_explained(mo
     assert (learner.status.seen, learner.status.learned) == (3, 0)
     with pytest.raises(TuteeError, match="evidence for each student"):
         learner.learn_one(x[0], {})
+
+
+def test_a_goal_that_cannot_be_judged_is_noted_though_most_samples_teach_nothing(model):
+    labeller = Labeller("t.on => s.sit; otherwise => s.walk", t=Teacher(["off", "on"]))
+    learner, x = Learner(model, "kt", until_accuracy=0.9), person(0).x[0]
+    for row in range(1000):
+        learner.learn_one(x, None if row % 4 else labeller(t="on")["s"])
+    assert any("cannot be judged" in note for note in learner.status.notes)

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import tutee
-from tutee.cli.sensors import checked_cases
+from tutee.cli.sensors import Sensor
 from tutee.errors import TuteeError, listing, located
 from tutee.files import explained
 from tutee.stats.classes import key, missing, union
+from tutee.streaming.growth import with_class
+from tutee.streaming.json_lines import is_json, read_json
 from tutee.streaming.moments import RESERVED
-from tutee.streaming.student import with_class
 from tutee.units import parse_share
 
 
@@ -72,8 +73,20 @@ def teacher(name: str, given: str, checked: str | None, hard: bool, independent:
         plain = tutee.Teacher(source, hard=hard, independent=independent)
         if checked is None:
             return plain
-        cases = checked_cases(name, Path(checked).expanduser(), plain)
+        cases = _checked_cases(name, Path(checked).expanduser(), plain)
         return tutee.Teacher(source, cases, hard=hard, independent=independent)
+
+
+def _checked_cases(name: str, path: Path, teacher: tutee.Teacher) -> tuple[object, list[object]]:
+    if not is_json(path):
+        if not (samples := Sensor(name, str(path), teacher, {}).samples()).classes:
+            raise TuteeError(f"{path} has no labels, and checked cases need their true classes")
+        return samples.values[samples.labelled], [label for label in samples.labels if label]
+    cases = list(read_json(str(path), [name]))
+    for row, case in enumerate(cases):
+        if case.fault or case.inputs.get(name) is None or name not in case.labels:
+            raise TuteeError(f'{path}, row {row}: {case.fault or "incomplete"}: write {{"{name}": ..., "label": ...}}')
+    return [case.inputs[name] for case in cases], [case.labels[name] for case in cases]
 
 
 def require_free(name: str) -> None:

@@ -72,13 +72,14 @@ def stream(
 ) -> None:
     """Keep models learning from a stream that teachers label."""
     from tutee.cli import cast, feeds
-    from tutee.pool.description import SUFFIX
     from tutee.streaming.classroom import Classroom
     from tutee.streaming.flow import Flow
+    from tutee.streaming.recipes import RECIPES, recipe_name
     from tutee.streaming.resumption import Resumption
     from tutee.units import parse_offset, parse_seconds, parse_share
 
-    given, hard = cast.named("--teacher", teacher, None), recipe.strip().lower() == "kt"
+    recipe, has_cards = recipe_name(recipe), card or bool(card_for)
+    given, hard = cast.named("--teacher", teacher, None), RECIPES[recipe].hard
     checked = cast.named("--calibrate", calibrate, list(given))
     teachers = {name: cast.teacher(name, own, checked.get(name), hard, independent) for name, own in given.items()}
     labeller = cast.labeller(rules, teachers)
@@ -95,9 +96,10 @@ def stream(
     students = cast.with_classes(add_class, students)
     goal = parse_share(until_accuracy) if until_accuracy else None
     recalls = cast.recall_goals(until_recall, labeller, students)
-    settings = {"recipe": recipe.strip().lower(), "seed": seed, "goal": (goal, recalls), "card": card or bool(card_for)}
-    setup = cast.setup(labeller, settings)
-    resumption = Resumption(kept, parse_seconds(checkpoint_every) if checkpoint_every else None, setup, students, outs)
+    setup = cast.setup(labeller, {"recipe": recipe, "seed": seed, "goal": (goal, recalls), "card": has_cards})
+    every = parse_seconds(checkpoint_every) if checkpoint_every else None
+    in_place = any(path.exists() and path.samefile(starts[name]) for name, path in outs.items())
+    resumption = Resumption(kept, every, setup, students, outs, in_place)
     if learners := None if restart else resumption.learners():
         note(f"Going on from {kept}")
     else:
@@ -116,9 +118,8 @@ def stream(
     if not any(learner.seen for learner in learners.values()):
         why = room.first_fault or "the stream is empty"
         raise TuteeError(f"no sample could be used, so nothing was written: {why}")
-    for name, learner in learners.items() if card or card_for else ():
-        learner.card.save(path := outs[name].with_suffix(SUFFIX))
-        note(f"Wrote {path}")
+    if has_cards:
+        _write_cards(learners, outs)
     if report:
         tutee.write_report(learners, report)
     if as_json:
@@ -164,6 +165,14 @@ def _run(flow: "Flow", resumption: "Resumption", awaited: Sequence["tutee.Learne
             finished = not stop.is_set()
         finally:
             resumption.save(flow, finished)
+
+
+def _write_cards(learners: Mapping[str, "tutee.Learner"], outs: Mapping[str, Path]) -> None:
+    from tutee.pool.description import SUFFIX
+
+    for name, learner in learners.items():
+        learner.card.save(path := outs[name].with_suffix(SUFFIX))
+        note(f"Wrote {path}")
 
 
 def _summary(flow: "Flow", total: int | None) -> str:

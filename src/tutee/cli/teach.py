@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from tutee import Teacher
     from tutee.streaming.moments import Moment
 
-_MOST_REPORTED = 5
-
 
 @reads_data
 def teach(
@@ -34,12 +32,14 @@ def teach(
 ) -> None:
     """Watch a sensor, and send a teacher's probabilities with their times to a broker or to stdout."""
     from tutee.cli import cast
+    from tutee.cli.sensor_feeds import feed_of
     from tutee.cli.sensors import Sensor
+    from tutee.streaming.moments import report_skip
 
     [(name, given)] = cast.named("teach", [teacher], None).items()
     cast.require_free(name)
     speaker = cast.teacher(name, given, calibrate, hard=False, independent=False)
-    feed, sent, skipped = Sensor(name, data, speaker, read.options).feed(follow), 0, 0
+    feed, sent, skipped = feed_of(Sensor(name, data, speaker, read.options), follow), 0, 0
     with stoppable(), ExitStack() as connection:
         if broker:
             require_extra("mqtt", "paho")
@@ -50,8 +50,7 @@ def teach(
             try:
                 message = _message(name, speaker, moment, seq)
             except TuteeError as error:
-                if (skipped := skipped + 1) <= _MOST_REPORTED:
-                    note(f"Skipped {moment.id!r}: {error}")
+                report_skip(moment, error, skipped := skipped + 1)
                 continue
             if broker:
                 publisher.send(message)

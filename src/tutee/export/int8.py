@@ -54,10 +54,10 @@ def _quantised(model: Model, rows: Array, activations: str) -> onnx.ModelProto:
     from onnxruntime import quantization
 
     proto = model.graph()
-    stored = {tensor.name for tensor in proto.graph.initializer if not tensor.name.startswith("front.")}
+    learned = {tensor.name for tensor in proto.graph.initializer if ".front." not in f".{tensor.name}"}
     for number, node in enumerate(proto.graph.node):
         node.name = f"node{number}"
-    layers = [n.name for n in proto.graph.node if n.op_type in _LAYERS and _is_learned(n.input[1], stored)]
+    layers = [n.name for n in proto.graph.node if n.op_type in _LAYERS and n.input[1] in learned]
     with tempfile.TemporaryDirectory() as folder, _quiet():
         onnx.save(proto, original := Path(folder, "float.onnx"))
         try:
@@ -73,10 +73,6 @@ def _quantised(model: Model, rows: Array, activations: str) -> onnx.ModelProto:
         except Exception as error:  # The quantiser's have no common base.
             raise TuteeError(f"the model cannot be quantised: {' '.join(str(error).split())[:200]}") from error
         return onnx.load(result)
-
-
-def _is_learned(name: str, stored: set[str]) -> bool:
-    return name in stored and ".front." not in name
 
 
 @contextmanager

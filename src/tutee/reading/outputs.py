@@ -9,7 +9,6 @@ import numpy as np
 from tutee.errors import TuteeError, listing, located
 from tutee.files import explained
 from tutee.reading import logs, roles
-from tutee.reading.folders import kind_of
 from tutee.reading.request import Request
 from tutee.reading.table import Table
 from tutee.samples.places import Places
@@ -22,7 +21,7 @@ class Outputs(RawSamples):
 
 
 def read_outputs(path: Path, request: Request, classes: Sequence[str]) -> Outputs | None:
-    """None for any other file, which is read as a log."""
+    """None for any other table, which is read as a log."""
     own = roles.words(request.sensor or "")
     if (table := _table_with(path, own)) is None:
         return None
@@ -55,7 +54,7 @@ def read_outputs(path: Path, request: Request, classes: Sequence[str]) -> Output
 
 def _table_with(path: Path, column: str) -> Table | None:
     """Where a table's header is can be told by the numbers below it, unless it has none."""
-    for needs_header in (False, True) if kind_of(path) == "tables" and path.is_file() else ():
+    for needs_header in (False, True):
         with suppress(TuteeError), explained(f"read {path}"):
             if column in map(roles.words, (table := Table(path, needs_header)).names):
                 return table

@@ -5,11 +5,12 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from tutee.errors import TuteeError
 from tutee.files import explained
 from tutee.reading.folders import is_aside, kind_of
+from tutee.units import format_bytes
 
 _PAUSE_SECONDS = 0.05
 _SETTLING_SECONDS = 0.3
@@ -63,12 +64,24 @@ def new_lines(path: Path) -> Iterator[list[bytes] | None]:
             rest = b""
             while (block := file.read(_BYTES_A_LOOK)) or _is_current(path, file.fileno(), file.tell()):
                 *lines, rest = (rest + block).split(b"\n")
-                if len(rest) > _LONGEST_LINE:
-                    raise TuteeError(f"{path} has a line of more than {_LONGEST_LINE:,} bytes")
+                _require_short(rest, path)
                 yield [line + b"\n" for line in lines if line.strip()]
                 if len(block) < _BYTES_A_LOOK:
                     time.sleep(_PAUSE_SECONDS)
         yield None
+
+
+def whole_lines(file: IO[bytes], name: object) -> Iterator[bytes]:
+    """Each as soon as it is there, until the file or pipe ends."""
+    while line := file.readline(_LONGEST_LINE + 1):
+        _require_short(line, name)
+        if line.strip():
+            yield line
+
+
+def _require_short(line: bytes, name: object) -> None:
+    if len(line) > _LONGEST_LINE:
+        raise TuteeError(f"{name} has a line of more than {format_bytes(_LONGEST_LINE)}: write one record a line")
 
 
 def _is_current(path: Path, descriptor: int, position: int) -> bool:

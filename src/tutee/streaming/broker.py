@@ -153,8 +153,10 @@ class Subscriber(_Connection):
             except queue.Empty:
                 yield None
                 continue
-            too_long = Moment(row, fault=f"a message of more than {LARGEST_MESSAGE:,} bytes")
-            moment = too_long if len(payload) > LARGEST_MESSAGE else parsed(row, payload, ())
+            if len(payload) > LARGEST_MESSAGE:
+                moment = Moment(row, fault=f"a message of more than {LARGEST_MESSAGE:,} bytes")
+            else:
+                moment = parsed(row, payload, ())
             moment.arrived = arrived
             yield moment
 

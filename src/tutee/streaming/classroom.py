@@ -9,9 +9,7 @@ from typing import Literal, NamedTuple
 from tutee.errors import TuteeError, listing
 from tutee.streaming.labeller import Evidence, Labeller
 from tutee.streaming.learner import Learner
-from tutee.streaming.moments import RESERVED, Moment
-
-_MOST_REPORTED = 5
+from tutee.streaming.moments import RESERVED, Moment, report_skip
 
 
 class Verdict(NamedTuple):
@@ -82,6 +80,5 @@ class Classroom:
     def skip(self, moment: Moment, students: list[str], reason: str) -> list[Verdict]:
         self.skipped += 1
         self.first_fault = self.first_fault or reason
-        if self.skipped <= _MOST_REPORTED:
-            logging.getLogger("tutee").warning("Skipped %r: %s", moment.id, reason)
+        report_skip(moment, reason, self.skipped)
         return [Verdict(moment.id, name, None, None, "skipped") for name in students]

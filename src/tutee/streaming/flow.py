@@ -35,6 +35,10 @@ class Flow:
         """For each teacher that often had nothing to say, why."""
         return {} if self.pairing is None else self.pairing.notes
 
+    @property
+    def has_live_student(self) -> bool:
+        return self._any_student(feed for feed in self.feeds if feed.live)
+
     def steps(self) -> Generator[list[Verdict]]:
         with Inbox(feed for feed in self.feeds if feed.live and len(self.feeds) > 1) as inbox:
             arrivals = self._arrivals(inbox)
@@ -67,9 +71,8 @@ class Flow:
             if moment.fault:
                 raise TuteeError(moment.fault)
             heard = self._heard(self.pairing, feed, moment)
-            if not (own := {name: moment.inputs.get(name) for name in self._students & feed.sensors}) or all(
-                sample is None for sample in own.values()
-            ):
+            own = {name: moment.inputs.get(name) for name in self._students & feed.sensors}
+            if all(sample is None for sample in own.values()):
                 if not heard:
                     raise TuteeError(f"it has no key {listing(sorted(feed.sensors))}, only {listing(moment.inputs)}")
                 return []

@@ -49,8 +49,8 @@ class Judge:
 
     @property
     def is_blind(self) -> bool:
-        """Whether there is a goal, and after a first look still nothing to judge it by."""
-        return bool(self._goals and self.monitor.looks and not self.errors and not self.monitor.counts()[1].any())
+        """Whether there is a goal, and nothing to judge it by."""
+        return bool(self._goals and not self.errors and not self.monitor.counts()[1].any())
 
     def estimate(self) -> readiness.Accuracy | None:
         by_teacher, by_truth = self.monitor.counts()

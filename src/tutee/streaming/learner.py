@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,9 +14,6 @@ from tutee.engine.step import Slot
 from tutee.errors import TuteeError, listing
 from tutee.files import PathLike
 from tutee.model.model import Model
-from tutee.pool.description import Description
-from tutee.pool.pool import Pool
-from tutee.pool.tally import Tally
 from tutee.samples.checks import as_label, as_seed
 from tutee.samples.layout import Layout
 from tutee.state import restore, state_of
@@ -24,13 +21,18 @@ from tutee.stats.calibration import Calibration
 from tutee.stats.classes import ABSENT, key, missing, positions
 from tutee.stats.probabilities import softmax
 from tutee.streaming import checkpoint
+from tutee.streaming.growth import with_class
 from tutee.streaming.judge import Judge
 from tutee.streaming.labeller import Evidence, Lesson
 from tutee.streaming.readiness import Errors
 from tutee.streaming.recipes import RECIPES, recipe_name
 from tutee.streaming.status import Status, class_scores
-from tutee.streaming.student import with_class
 from tutee.streaming.trainer import Trainer
+
+if TYPE_CHECKING:
+    from tutee.pool.description import Description
+    from tutee.pool.pool import Pool
+    from tutee.pool.tally import Tally
 
 Sample: TypeAlias = ArrayLike | dict[str, ArrayLike]
 Label: TypeAlias = str | Evidence | None
@@ -55,7 +57,7 @@ class Learner:
         seed: int = 0,
         until_accuracy: float | None = None,
         until_recall: Mapping[str, float] | None = None,
-        card: bool | Pool | Layout = False,
+        card: "bool | Pool | Layout" = False,
     ) -> None:
         if not isinstance(model, Model):
             raise TuteeError(f"expected a tutee.Model, not {type(model).__name__}: load a file with tutee.Model.load")
@@ -64,8 +66,7 @@ class Learner:
         self._judge = Judge(model.classes, until_accuracy, dict(until_recall or {}))
         self._trainer = Trainer(RECIPES[self._recipe], model, seed)
         self._goals = {"until_accuracy": until_accuracy, "until_recall": dict(until_recall or {})}
-        order = card.layout if isinstance(card, Pool) else card if isinstance(card, Layout) else None
-        self._tally = None if card is False else Tally(model.layout, order)
+        self._tally = None if card is False else _tally(model, card)
         self._mixes_rules = False
         self._seen = self._learned = 0
         self._notes: list[str] = []
@@ -133,6 +134,8 @@ class Learner:
         if top > 0 and not self._judge.ready:
             answer = self._trainer.learn(encoded, likelihood, verdict, true)
             self._learned += 1
+            if self._learned == _PATIENCE_FOR_EVIDENCE and self._judge.is_blind:
+                self._note("the goal cannot be judged, and so not reached, without true labels or calibrated teachers")
         else:
             answer = self._trainer.answer(encoded)
         self._seen += 1
@@ -140,8 +143,6 @@ class Learner:
             self._trainer.replay.outdate()
         if self._tally and verdict != ABSENT and (true or verdict == answer):
             self._tally.add(sample, self._names[verdict], true)
-        if self._seen == _PATIENCE_FOR_EVIDENCE and self._judge.is_blind:
-            self._note("the goal cannot be judged, and so not reached, without true labels or calibrated teachers")
         return self._names[answer]
 
     def learn_many(self, x: Iterable[Sample], labels: Iterable[Label]) -> list[str]:
@@ -198,7 +199,7 @@ class Learner:
         return learned.with_metadata(calibration=calibration, familiarity=None, lineage=lineage)
 
     @property
-    def card(self) -> Description:
+    def card(self) -> "Description":
         """Goes with `model` into `Pool.add`. It sums up the true labels, and those that the student agreed with."""
         if self._tally is None:
             raise TuteeError("the learner keeps no sums for a card: make it with card=True")
@@ -257,3 +258,9 @@ class Learner:
         if note not in self._notes:
             self._notes.append(note)
             logging.getLogger("tutee").warning(note)
+
+
+def _tally(model: Model, card: object) -> "Tally":
+    from tutee.pool.tally import Tally  # Only cards need the pool's modules, which are slow to load.
+
+    return Tally(model.layout, card if isinstance(card, Layout) else getattr(card, "layout", None))

@@ -1,28 +1,23 @@
-"""A stream's items, from recorded samples side by side or from JSON."""
+"""A stream's items, and their form in JSON."""
 
-import heapq
-import itertools
+import logging
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import IO, Any, TypeAlias
+from typing import Any, TypeAlias
 
-import numpy as np
 from pydantic_core import from_json
 
-from tutee.errors import TuteeError, listing
-from tutee.samples.samples import Samples
-from tutee.units import format_bytes
+from tutee.errors import listing
 
-LONGEST_LINE = 64_000_000
 LABEL, ID, TIME = "label", "id", "time"
 RESERVED = (LABEL, ID, TIME, "end", "seq", "sent", "earlier", "done")
 
 EPOCH = 1e9
 """Later times are those of a real clock."""
-_MOST_SORTED = 100_000
+_MOST_REPORTED = 5
 Place: TypeAlias = tuple[str, tuple[float | str, ...]]
 """What data a moment is from, and how far into it."""
 
@@ -49,52 +44,14 @@ class Moment:
     """From a broker."""
 
 
-def recorded(sensors: Mapping[str, Samples], labelled: Sequence[str]) -> Iterator[Moment]:
-    """Row by row, with the true labels of the sensors in `labelled`."""
-    if len({len(samples) for samples in sensors.values()}) > 1:
-        lengths = listing(f"{len(samples)} for {name}" for name, samples in sensors.items())
-        raise TuteeError(f"the streams differ in length, so their rows cannot be paired: {lengths}")
-    _require_simultaneous(sensors)
-    return (
-        Moment(row, dict(zip(sensors, values, strict=True)), {name: sensors[name].labels[row] for name in labelled})
-        for row, values in enumerate(zip(*(samples.values for samples in sensors.values()), strict=True))
-    )
-
-
-def _require_simultaneous(sensors: Mapping[str, Samples]) -> None:
-    """Logs that are cut differently would pair later windows with the wrong ones."""
-    timed = [(name, s.places) for name, s in sensors.items() if s.places and s.places.times is not None and s.rate_hz]
-    for (a, mine), (b, theirs) in itertools.pairwise(timed):
-        assert mine.times is not None
-        assert theirs.times is not None
-        offsets = mine.times[:, 0] - theirs.times[:, 0]
-        offsets = offsets - offsets[0]
-        if (apart := np.abs(offsets) > (mine.times[:, 1] - mine.times[:, 0]) / 2).any():
-            raise TuteeError(
-                f"the windows of {a} and {b} are out of step at row {apart.argmax()}, by {abs(offsets[apart][0]):g} s: "
-                "give them the same window, or pass --pair-by time"
-            )
-
-
-def json_lines(file: IO[bytes], owners: Sequence[str]) -> Iterator[Moment]:
-    """An object a line, keyed by sensor. `label` is the true class for the one owner, or an object keyed by owner."""
-    lines = iter(lambda: file.readline(LONGEST_LINE + 1), b"")
-    return (parsed(row, line, owners) for row, line in enumerate(filter(bytes.strip, lines)))
-
-
-def in_order_of_time(moments: Iterator[Moment]) -> Iterator[Moment]:
-    """As far as bounded memory can sort them."""
-    heap: list[tuple[float, int, Moment]] = []
-    for row, moment in enumerate(moments):
-        heapq.heappush(heap, (moment.time or 0, row, moment))
-        if len(heap) > _MOST_SORTED or (moment.time is None and len(heap) == 1):
-            yield heapq.heappop(heap)[2]
-    yield from (moment for *_, moment in sorted(heap))
+def report_skip(moment: Moment, reason: object, count: int) -> None:
+    """Only the first few are explained. `count` includes this one."""
+    if count <= _MOST_REPORTED:
+        logging.getLogger("tutee").warning("Skipped %r: %s", moment.id, reason)
 
 
 def parsed(row: int, line: bytes, owners: Sequence[str]) -> Moment:
-    if len(line) > LONGEST_LINE:
-        raise TuteeError(f"row {row} is longer than {format_bytes(LONGEST_LINE)}: write one object a line")
+    """An object keyed by sensor. `label` is the true class for the one owner, or an object keyed by owner."""
     try:
         return of_object(row, from_json(line.decode("utf-8-sig")), owners)
     except ValueError as error:

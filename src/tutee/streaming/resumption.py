@@ -20,7 +20,10 @@ _BYTES_A_SECOND = 100_000
 
 
 class Resumption:
-    """`setup` is whatever must stay the same for a checkpoint to apply. With no `path`, only the models are kept."""
+    """`setup` is whatever must stay the same for a checkpoint to apply. With no `path`, only the models are kept.
+
+    `in_place` says that a student is written over its own file.
+    """
 
     def __init__(
         self,
@@ -29,8 +32,10 @@ class Resumption:
         setup: dict[str, str],
         students: Mapping[str, Model],
         outs: Mapping[str, Path],
+        in_place: bool,
     ) -> None:
         self._path, self._seconds, self._setup, self._outs = path, seconds, setup, outs
+        self._in_place = in_place
         self._given = {name: model.digest for name, model in students.items()}
         self._written, self._known = dict(self._given), {name: [digest] for name, digest in self._given.items()}
         self._due = time.monotonic() + (seconds or _USUAL_SECONDS)
@@ -87,7 +92,10 @@ class Resumption:
         self._due = time.monotonic() + (self._seconds or max(_USUAL_SECONDS, size / _BYTES_A_SECOND))
 
     def save(self, flow: Flow, finished: bool, is_last: bool = True) -> None:
-        """The checkpoint goes first, and knows every model that a crash may leave in a student's own file."""
+        """The checkpoint goes first, and knows every model that a crash may leave in a student's own file.
+
+        A finished run would be repeated from its students' files, so it says so only once those are written.
+        """
         learners = flow.room.learners
         if not any(learner.seen for learner in learners.values()):
             return
@@ -96,13 +104,13 @@ class Resumption:
             for name, model in models.items():
                 self._known[name] = [self._known[name][0], self._given[name], self._written[name], model.digest]
             try:
-                self._write(flow, self._path, finished=False)
+                self._write(flow, self._path, finished and not self._in_place)
             except TuteeError:
                 if is_last:  # The models may still fit on the disk.
                     self._write_models(models)
                 raise
         self._write_models(models)
-        if self._path and finished:
+        if self._path and finished and self._in_place:
             self._write(flow, self._path, finished=True)
 
     def _write_models(self, models: Mapping[str, Model]) -> None:
@@ -111,9 +119,7 @@ class Resumption:
             self._written[name] = model.digest
 
     def _write(self, flow: Flow, path: Path, finished: bool) -> None:
-        is_done = finished and not any(
-            feed.live and feed.sensors & {*map(str.casefold, self._outs)} for feed in flow.feeds
-        )
+        is_done = finished and not flow.has_live_student
         content = {
             "setup": self._setup,
             "finished": finished,

@@ -1,13 +1,12 @@
-"""Making a student without PyTorch, and giving one another class."""
+"""Making a student without PyTorch."""
 
 import numpy as np
-import onnx
 
 from tutee.engine.engine import Engine
 from tutee.engine.step import NO_ANSWER, Slot
 from tutee.errors import TuteeError, listing
 from tutee.model import bands, squeezenet
-from tutee.model.metadata import HEAD_BIAS, HEAD_WEIGHT, LOGITS, Lineage, Metadata
+from tutee.model.metadata import Lineage, Metadata
 from tutee.model.model import Model
 from tutee.samples.checks import as_seed
 from tutee.samples.extent import extents
@@ -54,14 +53,3 @@ def start_student(samples: Samples, architecture: str | None = None, *, seed: in
         for row in rng.permutation(len(encoded)):
             engine.step(encoded[row], targets[row], NO_ANSWER, 1.0, rate, 0.0)
     return model.with_weights(engine.read(Slot.WEIGHTS))
-
-
-def with_class(model: Model, name: str) -> Model:
-    """The model with one more row in its head. It is just under the average class, so it changes no answer."""
-    proto, weights = model.graph(), model.weights()
-    for tensor in proto.graph.initializer:
-        if tensor.name in (HEAD_WEIGHT, HEAD_BIAS):
-            row = weights[tensor.name].mean(0, keepdims=True) - np.float32(tensor.name == HEAD_BIAS)
-            tensor.CopyFrom(onnx.numpy_helper.from_array(np.concatenate([weights[tensor.name], row]), tensor.name))
-    next(output for output in proto.graph.output if output.name == LOGITS).type.tensor_type.shape.dim[1].dim_value += 1
-    return Model.from_graph(proto, model.metadata.replace(classes=(*model.classes, name), calibration=None))
