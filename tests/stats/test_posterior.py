@@ -1,10 +1,11 @@
 import numpy as np
+import pytest
 import scipy.stats
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tutee.stats.packed import Packed
-from tutee.stats.posterior import Basis, Discriminant
+from tutee.stats.posterior import Basis, Discriminant, blended_covariance
 from tutee.stats.prior import Prior
 
 
@@ -50,3 +51,18 @@ def test_a_packed_covariance_of_any_rank_and_scale_comes_back(seed, rank):
     root = rng.standard_normal((8, rank)) * np.array([0, 1e-9, 1e9, 1, 1, 1, 1, 1])[:, None]
     sizes = np.linalg.norm(root, axis=1)
     assert (np.abs(Packed.of(root @ root.T).matrix() - root @ root.T) <= 2e-3 * np.outer(sizes, sizes)).all()
+
+
+@pytest.mark.parametrize("counts", [[2, 0, 5, 1], [[2, 0, 5, 1], [1, 1, 0, 0]]])
+def test_domains_updated_at_once_get_what_each_would_alone(counts):
+    rng, counts = np.random.default_rng(0), np.array(counts)
+    basis = Basis(Prior(rng.standard_normal((3, 3)), np.array([0, 1, 0]), *(covariance(rng) for _ in range(6))))
+    sums, scatter = counts[..., None] * rng.standard_normal((2, 4, 3)), covariance(rng)
+
+    def head(counts, sums):
+        return basis.update(counts, sums).discriminant(blended_covariance(scatter, counts.sum(-1), 2), 0.5).head
+
+    weights, biases = head(counts, sums)
+    for i, own in enumerate(np.broadcast_to(counts, (2, 4))):
+        weight, bias = head(own, sums[i])
+        np.testing.assert_allclose(np.c_[weights[i], biases[i]], np.c_[weight, bias])

@@ -132,7 +132,7 @@ def _stray_share(fit: Fit) -> float:
     """The share of rows in stray clusters. One that is as far from a class as classes are apart counts in full."""
     posterior, basis = fit.posterior, fit.posterior.basis
     n_classes = len(basis.means)
-    factor = np.linalg.cholesky(fit.rows + sum(basis.drift) + np.diag(basis.spread))
+    factor = np.linalg.cholesky(fit.rows + basis.total_drift + np.diag(basis.spread))
     means = np.linalg.solve(factor, posterior.means.T).T
     squares = squared_distances(means, means[:n_classes])
     np.fill_diagonal(squares, np.inf)

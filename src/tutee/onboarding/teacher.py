@@ -74,7 +74,7 @@ class Teacher:
         rows = self.fit.z[rng.choice(len(shares), _DRAWN_ROWS, p=belonging / belonging.sum())]
         # Both sittings drift. And a mean that few rows fixed sits closer to those rows than to new ones.
         unsure = np.diag(self.fit.posterior.variances[: len(self.classes)].mean(0) + 1e-9)
-        step = np.linalg.cholesky(2 * sum(basis.drift) + unsure)
+        step = np.linalg.cholesky(2 * basis.total_drift + unsure)
         result: Array = (rows + rng.standard_normal(rows.shape) @ step.T) @ basis.back
         return result
 

@@ -6,6 +6,7 @@ domain's classes and `specific_c` is the class's own. Part of each offset is dri
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from tutee.records import Record
 _DIAGONAL_SHARE = 0.05
 _LIKE_CLASSES = 0.05
 _SMALLEST_VARIANCE = 1e-4
+_COVARIANCES = ("rows", "person", "specific", "person_drift", "specific_drift", "between")
 
 
 class Settings(Record):
@@ -72,8 +74,7 @@ class Prior:
     def side_by_side(cls, priors: Sequence[Self]) -> Self:
         """Over the features of several modalities, taken as independent within a class."""
         edges = np.cumsum([0, *(len(prior.rows) for prior in priors)])
-        names = [f.name for f in fields(cls) if f.name not in ("means", "unseen")]
-        covariances = {name: np.zeros((edges[-1], edges[-1])) for name in names}
+        covariances = {name: np.zeros((edges[-1], edges[-1])) for name in _COVARIANCES}
         for prior, start, end in zip(priors, edges, edges[1:], strict=False):
             for name, matrix in covariances.items():
                 matrix[start:end, start:end] = getattr(prior, name)
@@ -86,15 +87,7 @@ class Prior:
 
     def smoothed(self, settings: Settings) -> Self:
         """From raw estimates to a prior whose covariances are of full rank and include drift."""
-        # A domain's rows may come from more than one sitting.
-        drift = (self.person_drift + self.specific_drift) / 2
-        own = np.diag(self.rows + drift) + _SMALLEST_VARIANCE * self.variance + 1e-12
-        noise = (
-            (own - np.diag(self.rows))  # Drift comes in jumps, which no covariance between features foretells.
-            + own** 2 / (own + 10 * np.diag(self.between + self.specific))  # What hardly differs is mostly noise.
-        )
-        rows = self.rows + drift + np.diag(_DIAGONAL_SHARE * own + noise)
-        precision = np.linalg.inv(rows)
+        rows, precision = self._smoothed_rows
 
         def shrunk(covariance: Array) -> Array:
             size = np.minimum((covariance * precision).sum() / len(rows), 2)
@@ -111,6 +104,19 @@ class Prior:
             specific_drift=specific_drift,
         )
 
+    @cached_property
+    def _smoothed_rows(self) -> tuple[Array, Array]:
+        """The covariance and its inverse, which no setting changes."""
+        # A domain's rows may come from more than one sitting.
+        drift = (self.person_drift + self.specific_drift) / 2
+        own = np.diag(self.rows + drift) + _SMALLEST_VARIANCE * self.variance + 1e-12
+        noise = (
+            (own - np.diag(self.rows))  # Drift comes in jumps, which no covariance between features foretells.
+            + own** 2 / (own + 10 * np.diag(self.between + self.specific))  # What hardly differs is mostly noise.
+        )
+        rows = self.rows + drift + np.diag(_DIAGONAL_SHARE * own + noise)
+        return rows, np.linalg.inv(rows)
+
     def for_classes(self, at: Array) -> Self:
         """The classes at these positions, where -1 is a class that the pool lacks."""
         means = np.vstack([self.means, self.means.mean(0)])[at]
@@ -123,9 +129,6 @@ class Prior:
 
     def transformed(self, keep: Array, offset: Array, gain: Array) -> Self:
         """The prior of (features[keep] − offset) · gain."""
-        covariances = {
-            f.name: getattr(self, f.name)[np.ix_(keep, keep)] * np.outer(gain, gain)
-            for f in fields(self)
-            if f.name not in ("means", "unseen")
-        }
+        gains = np.outer(gain, gain)
+        covariances = {name: getattr(self, name).take(keep, 0).take(keep, 1) * gains for name in _COVARIANCES}
         return replace(self, means=(self.means[:, keep] - offset) * gain, **covariances)
