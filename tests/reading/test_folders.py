@@ -181,3 +181,11 @@ def test_what_an_array_cannot_give_is_refused(tmp_path, values, options, message
     np.save(tmp_path / "a.npy", values)
     with pytest.raises(TuteeError, match=message):
         tutee.read(tmp_path / "a.npy", **options)
+
+
+def test_a_matlab_file_of_another_kind_or_a_damaged_one(tmp_path):
+    savemat(path := tmp_path / "a.mat", {"emg": RNG.normal(size=(500, 2)), "subject": "anna"}, do_compression=True)
+    assert tutee.read(path, window=5).x.shape == (100, 2, 5)
+    path.write_bytes((content := path.read_bytes())[:300] + bytes(10) + content[310:])
+    with pytest.raises(TuteeError, match="not a whole MATLAB file"):
+        tutee.read(path, window=5)

@@ -191,3 +191,8 @@ def test_tabs_keep_a_date_with_its_time(tmp_path):
     rows = "".join(f"2026-03-14 10:00:{second:02}\tidle\n" for second in range(40))
     (path := tmp_path / "said.tsv").write_text(f"time\tworker\n{rows}")
     assert (sniff(path).separator, sniff(path, needs_header=True).separator) == ("\t", "\t")
+
+
+@pytest.mark.parametrize(("gap", "label"), [(", ", "sit, still"), ("   ", "sit  still")])
+def test_padding_goes_and_what_is_quoted_stays(read, gap, label):
+    assert read(f"a{gap}label\n" + f'1{gap}"{label}"\n' * 9 + "# end\n", window=1).classes == (label,)

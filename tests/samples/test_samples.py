@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from tutee import Samples, TuteeError
@@ -57,3 +58,14 @@ def test_modalities_are_picked_together():
 def test_channels_are_matched_by_name():
     samples = Samples([[[1], [2], [3]]], channels=["Z", "x", "y"])
     assert samples.conformed(Layout(shape=(3, 1), channels=("x", "y", "z")), "it").x.ravel().tolist() == [2, 3, 1]
+
+
+@pytest.mark.parametrize("missing", [None, np.nan, pd.NA])
+def test_a_missing_value_is_no_class_and_no_domain(missing):
+    samples = Samples(np.ones((2, 3)), ["sit", missing], domain=["anna", missing])
+    assert (samples.labels, list(samples.by_domain())) == (("sit", None), ["anna"])
+
+
+def test_a_row_takes_one_label():
+    with pytest.raises(TuteeError, match="one value for each sample"):
+        Samples(np.ones((2, 3)), [["sit"], ["sit", "talk"]])

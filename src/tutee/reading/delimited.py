@@ -1,5 +1,6 @@
 """Having DuckDB read a text table in its dialect."""
 
+import re
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -41,6 +42,14 @@ def _tidy(source: Path, copy: Path, dialect: Dialect) -> None:
     separator = dialect.separator
     with source.open(encoding="utf-8-sig") as lines, copy.open("w", encoding="utf-8", newline="\n") as out:
         for number, line in enumerate(lines):
-            cells = line.split() if separator == SPACES else [cell.strip() for cell in line.split(separator)]
+            cells = _cells(line, separator)
             is_data = number >= dialect.skip and any(cells) and not line.startswith("#")
             out.write(separator.join(cells).replace("−", "-") + "\n" if is_data else "\n")
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    """Each without the spaces around it, and with its quotes."""
+    if separator == SPACES:
+        return re.findall(r'(?:"[^"]*"|\S)+', line) if '"' in line else line.split()
+    pattern = f'(?:^|[{separator}])((?:"[^"]*"|[^{separator}])*)'
+    return [cell.strip() for cell in (re.findall(pattern, line) if '"' in line else line.split(separator))]

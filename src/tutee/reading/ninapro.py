@@ -1,6 +1,7 @@
 """NinaPro's MATLAB files as takes."""
 
 import re
+import zlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,8 +20,8 @@ def load(path: Path, request: Request) -> Take:
     signal = request.modalities[0] if request.modalities else "emg"
     try:
         found = loadmat(path, variable_names=[signal, "restimulus", "stimulus", "subject", "exercise", "frequency"])
-    except (ValueError, TypeError, IndexError, NotImplementedError, MatReadError) as error:
-        raise TuteeError("it is not a MATLAB file of version 7 or earlier: save it with -v7") from error
+    except (ValueError, TypeError, IndexError, NotImplementedError, MatReadError, zlib.error) as error:
+        raise TuteeError("it is not a whole MATLAB file of version 7 or earlier: save it with -v7") from error
     if signal not in found:
         raise TuteeError(f"it has no variable {signal}, as NinaPro's files do")
     take = replace(Take.of_array(found[signal], request), domain=_numbered("subject", path, found))
@@ -41,4 +42,5 @@ def _numbered(variable: str, path: Path, found: dict[str, Array]) -> str | None:
     letter = variable[0]
     if named := re.search(rf"_{letter}(\d+)_", f"_{path.stem.lower()}_"):
         return f"{letter}{int(named[1])}"
-    return f"{letter}{int(found[variable].item())}" if variable in found else None
+    stored = found.get(variable, np.empty(0))
+    return f"{letter}{int(stored.item())}" if stored.size == 1 and stored.dtype.kind in "iuf" else None

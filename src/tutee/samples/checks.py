@@ -43,7 +43,11 @@ def as_values(x: ArrayLike, name: str = "x") -> Array:
 
 
 def one_a_row(values: Iterable[Any], n: int, name: str) -> list[Any]:
-    if isinstance(values, str | bytes) or not isinstance(values, Iterable) or np.ndim(column := list(values)) != 1:
+    try:
+        is_flat = not isinstance(values, str | bytes) and np.ndim(column := list(values)) == 1
+    except (TypeError, ValueError):  # It is a single value, or lists of unequal length.
+        is_flat = False
+    if not is_flat:
         raise TuteeError(f"{name} must be a list with one value for each sample")
     if len(column) != n:
         raise TuteeError(f"there are {n} samples and {len(column)} values in {name}: give one for each sample")
@@ -61,16 +65,21 @@ def as_labels(labels: Iterable[Any], n: int) -> tuple[str | None, ...]:
     return tuple(map(spelled.get, names))
 
 
+def _is_missing(value: Any) -> bool:
+    """None, NaN or the NA of pandas, whose comparisons give NA."""
+    return value is None or type(value).__name__ == "NAType" or bool(value != value)
+
+
 def as_label(label: Any) -> str | None:
+    if _is_missing(label):
+        return None
     if isinstance(label, Real) and not isinstance(label, bool):
-        if math.isnan(label):
-            return None
         if label == -1:
             raise TuteeError('the label -1 is ambiguous: write None for an unlabelled row, or "-1" for a class')
         label = int(float(label)) if float(label).is_integer() else label
     if isinstance(label, bytes):
         label = label.decode(errors="replace")
-    return None if label is None else str(label).strip() or None
+    return str(label).strip() or None
 
 
 def as_rate(rate_hz: float | None) -> float | None:
@@ -109,5 +118,6 @@ def for_each_modality(value: Any, arrays: Mapping[str, Array], what: str) -> Map
 def as_column(values: Iterable[Any] | None, n: int, name: str) -> Array | None:
     if values is None:
         return None
-    column = np.array(one_a_row(values, n, name))
+    given = one_a_row(values, n, name)
+    column = np.array(["" if _is_missing(value) else value for value in given])
     return column.astype(str) if column.dtype == object else column
