@@ -148,6 +148,12 @@ def test_a_teachers_recording_as_people_write_it(run):
     Path("times.csv").write_text("time,switch\n" + "".join(f"{1.8e9 + 9 * i},{states[i]}\n" for i in range(40)))
     expected = ["sit" if state == "on" else "walk" for state in states]
     assert labels("swapped.jsonl") == labels("ids.csv", "--pair-by id") == labels("times.csv") == expected
+    Path("shuffled.jsonl").write_text("\n".join(np.random.default_rng(0).permutation(said)))
+    Path("wild.jsonl").write_text("\n".join([*said[:3], '{"time": 3e9, "switch": "on"}', *said[3:]]))
+    assert labels("shuffled.jsonl") == labels("wild.jsonl") == expected
+    again = [json.dumps({"time": 1.8e12 + 9000 * i + 100, "switch": "on"}) for i in range(-3, 40)]
+    Path("twice.jsonl").write_text("\n".join(said + again))
+    assert "the times of twice.jsonl go back" in labels("twice.jsonl")
 
 
 def test_a_watched_folder_passes_over_a_bad_file_until_it_is_replaced(run):

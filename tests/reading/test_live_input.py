@@ -100,16 +100,24 @@ def test_a_video_is_thinned_scaled_and_turned_upright(tmp_path):
     assert (pictures[0][..., :7].min() > 245, pictures[0][..., 9:].max() < 10) == (True, True)
 
 
-def test_a_network_camera_is_timed_by_the_clock():
+def test_a_network_camera_is_timed_by_the_clock_also_after_its_own_starts_again():
     with socket.create_server(("127.0.0.1", 0)) as camera:
 
         def send():
             with camera.accept()[0] as wire, wire.makefile("wb") as file:
                 film(file, format="mpegts")
+                film(file, format="mpegts")
 
         threading.Thread(target=send).start()
         times = [moment for moment, _ in video.frames(f"tcp://127.0.0.1:{camera.getsockname()[1]}", GREY)]
-    assert (len(times), abs(times[-1] - time.time()) < 60) == (20, True)
+    assert (len(times), abs(times[-1] - time.time()) < 60) == (40, True)
+
+
+def test_a_file_of_two_videos_is_refused_where_its_times_go_back(tmp_path):
+    film(str(path := tmp_path / "film.ts"))
+    path.write_bytes(2 * path.read_bytes())
+    with pytest.raises(tutee.TuteeError, match="go back"):
+        list(video.frames(str(path), GREY))
 
 
 def test_a_file_that_is_no_video_or_names_others(tmp_path):

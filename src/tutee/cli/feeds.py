@@ -17,7 +17,7 @@ from tutee.reading.video import is_video
 from tutee.samples.samples import Samples
 from tutee.streaming import alignment
 from tutee.streaming.feed import Feed
-from tutee.streaming.json_lines import STDIN, is_json, json_feed
+from tutee.streaming.json_lines import STDIN, is_json, json_feed, timed_feed
 from tutee.streaming.moments import Moment
 from tutee.streaming.pairing import MOST_WAITING, Pairing
 
@@ -116,9 +116,12 @@ def _feeds(
     for source in dict.fromkeys(sensor.source for sensor in sensors if is_json(sensor.source)):
         names = [sensor.name.casefold() for sensor in sensors if sensor.source == source]
         learning = [name for name in names if name in owners]
-        # A teacher's probabilities are small enough to sort. Samples keep their order.
-        is_light = not learning and all(s.model is None for s in sensors if s.source == source)
-        feeds.append(json_feed(source, names, learning or names, follow, sort=is_light and by == "time"))
+        if by == "time" and source != STDIN and not follow:
+            # A teacher's probabilities are small enough to sort. Samples keep their order.
+            is_light = not learning and all(s.model is None for s in sensors if s.source == source)
+            feeds.append(timed_feed(source, names, learning or names, sort=is_light))
+        else:
+            feeds.append(json_feed(source, names, learning or names, follow))
     return feeds + [feed_of(s, follow) for s in sensors if s not in whole and not is_json(s.source)], by
 
 

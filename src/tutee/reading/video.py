@@ -18,6 +18,7 @@ _DEVICE = re.compile(r"camera:(.+)|/dev/video\d+")
 _NETWORK = re.compile(r"(rtsps?|https?|tcp|udp|srt)://")
 _DRIVERS = {"linux": ("v4l2", "/dev/video{}"), "darwin": ("avfoundation", "{}"), "win32": ("dshow", "video={}")}
 _PATIENCE_SECONDS = 10
+_SETBACK_SECONDS = 1
 
 
 def is_camera(source: str) -> bool:
@@ -37,7 +38,7 @@ def frames(source: str, like: Layout | None, step: float = 0) -> Iterator[tuple[
     if like is None or not like.has_colours:
         raise TuteeError(f"{name} gives pictures, and {like or 'a signal'} is needed")
     channels, height, width = like.shape
-    anchor, due, live = math.inf, -math.inf, is_camera(source)
+    anchor, due, last, live = math.inf, -math.inf, -math.inf, is_camera(source)
     try:
         address, driver, options = _address(source)
         with av.open(address, format=driver, options=options, timeout=_PATIENCE_SECONDS) as container:
@@ -46,10 +47,15 @@ def frames(source: str, like: Layout | None, step: float = 0) -> Iterator[tuple[
             for frame in container.decode(video=0):
                 if frame.time is None:
                     raise TuteeError(f"the frames of {name} have no times: save it as MP4 or MKV")
-                # A frame that waited in a buffer keeps the time at which it was taken.
-                anchor = (
-                    min(anchor, time.time() - frame.time) if live else -frame.time if anchor == math.inf else anchor
-                )
+                if frame.time < last - _SETBACK_SECONDS:
+                    if not live:
+                        raise TuteeError(f"the times of {name} go back, as if in several recordings: give one")
+                    anchor, due = math.inf, -math.inf
+                last = frame.time
+                if live:  # A frame that waited in a buffer keeps the time at which it was taken.
+                    anchor = min(anchor, time.time() - frame.time)
+                elif anchor == math.inf:
+                    anchor = -frame.time
                 if frame.time >= due - 1e-6:
                     due, turns = frame.time + step, round(frame.rotation / 90)
                     size = (height, width) if turns % 2 else (width, height)

@@ -2,6 +2,7 @@
 
 import hashlib
 import heapq
+import math
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,24 +12,30 @@ from tutee.files import explained
 from tutee.reading.watching import new_lines, whole_lines
 from tutee.streaming.feed import Feed
 from tutee.streaming.moments import Moment, parsed
+from tutee.streaming.witness import LATENESS
 
 STDIN = "-"
 _MOST_SORTED = 100_000
+_LINES_OF_A_RECORDING = 16
 
 
 def is_json(source: str | Path) -> bool:
     return source == STDIN or Path(source).suffix.lower() in (".jsonl", ".ndjson", ".json")
 
 
-def json_feed(source: str, names: Sequence[str], owners: Sequence[str], follow: bool, sort: bool = False) -> Feed:
+def json_feed(source: str, names: Sequence[str], owners: Sequence[str], follow: bool) -> Feed:
     """JSON Lines with any of the sensors in `names`, and true labels for the `owners`."""
     if source == STDIN:
         if sys.stdin.isatty():
             raise TuteeError("there is nothing to learn from: give --data, or pipe JSON Lines to stdin")
         return Feed(read_json(source, owners), names, live=True)
-    if follow:
-        return Feed(_followed(Path(source), owners), names, live=True)
-    return Feed(_in_order_of_time(read_json(source, owners)) if sort else read_json(source, owners), names)
+    return Feed(_followed(Path(source), owners) if follow else read_json(source, owners), names, live=follow)
+
+
+def timed_feed(source: str, names: Sequence[str], owners: Sequence[str], sort: bool) -> Feed:
+    """A file that is played beside others by time."""
+    moments = _of_one_recording(read_json(source, owners), source)
+    return Feed(_in_order_of_time(moments) if sort else moments, names)
 
 
 def read_json(source: str, owners: Sequence[str]) -> Iterator[Moment]:
@@ -48,6 +55,22 @@ def _followed(path: Path, owners: Sequence[str]) -> Iterator[Moment | None]:
             moment.place, row = (origin, (row,)), row + 1
             yield moment
         yield None
+
+
+def _of_one_recording(moments: Iterator[Moment], source: str) -> Iterator[Moment]:
+    """A few lines may come late. Many in a row that run through earlier times again are of another recording."""
+    first, last, previous, run = math.inf, -math.inf, -math.inf, 0
+    earlier = first, last
+    for moment in moments:
+        if (time := moment.time) is not None:
+            if time < previous - LATENESS:
+                earlier = first, last - LATENESS
+            run = run + 1 if previous <= time and earlier[0] <= time < earlier[1] else 0
+            if run == _LINES_OF_A_RECORDING:
+                raise TuteeError(f"the times of {source} go back, as if in several recordings: give one, in order")
+            # It takes two lines to move the end, since one time may be wild.
+            first, last, previous = min(first, time), max(last, min(time, previous)), time
+        yield moment
 
 
 def _in_order_of_time(moments: Iterator[Moment]) -> Iterator[Moment]:
