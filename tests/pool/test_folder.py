@@ -7,6 +7,9 @@ from pathlib import Path
 import pytest
 
 from tutee import Pool, TuteeError
+from tutee.pool.messages import Overview
+from tutee.pool.summary import Summary
+from tutee.pool.totals import Share
 
 
 def test_opening_and_creating(tmp_path, pool):
@@ -53,6 +56,34 @@ def test_verify_notices_wrong_totals(pool):
         index.execute("PRAGMA foreign_keys = ON")
         index.execute("DELETE FROM sources WHERE name = 'person-0'")
     assert "totals do not match" in pool.verify()[0]
+
+
+@pytest.mark.parametrize(
+    ("kind", "figures"),
+    [
+        (Overview, lambda overview: next(iter(overview.scales.values())).overall.log_sum),
+        (Overview, lambda overview: next(iter(overview.scales.values())).by_class["run"].log_sum),
+        (Share, lambda share: share.aggregate.rows),
+        (Summary, lambda summary: summary.means),
+        (Summary, lambda summary: summary.covariances["person"].deviations),
+    ],
+)
+def test_verify_notices_a_wrong_figure_in_the_totals_and_a_removal_mends_it(pool, kind, figures):
+    with closing(sqlite3.connect(Path(pool.location) / "index.sqlite")) as index, index:
+        (content,) = index.execute("SELECT content FROM totals WHERE name = ?", [kind.__name__]).fetchone()
+        figures(record := kind.from_bytes(content))[0] += 1
+        index.execute("UPDATE totals SET content = ? WHERE name = ?", [record.to_bytes(), kind.__name__])
+    assert "totals do not match" in "".join(pool.verify())
+    pool.remove("person-0")
+    assert pool.verify() == []
+
+
+def test_a_removal_mends_totals_that_cannot_be_read(pool):
+    with closing(sqlite3.connect(Path(pool.location) / "index.sqlite")) as index, index:
+        index.execute("UPDATE totals SET content = substr(content, 1, 50)")
+    assert "totals do not match" in pool.verify()[0]
+    pool.remove("person-0")
+    assert (pool.verify(), pool.summary().sources) == ([], 4)
 
 
 WORKER = """

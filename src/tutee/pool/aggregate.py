@@ -10,7 +10,7 @@ from tutee.arrays import Array
 from tutee.pool.statistics import Statistics
 from tutee.records import ArrayField, Record
 from tutee.stats.classes import positions, union
-from tutee.stats.prior import Prior
+from tutee.stats.prior import Prior, between_classes
 
 _MOST_FREEDOM = 1000  # One huge source must not speak for all.
 _BY_CLASS = ("sources", "means", "centres")
@@ -76,8 +76,7 @@ class Aggregate(Record):
         total = self.mean_squares - means.T @ self.means
         cross = self.centres.T @ means
         person = self.centre_squares - cross - cross.T + means.T @ self.together @ means
-        centred = means - means.mean(0)
-        between = centred.T @ centred / len(means)
+        between = between_classes(means)
         rows = self.rows / self.rows_freedom
         # Until sources share classes, all that is known of people is that they differ somewhat as classes do.
         guess, trust = (between + rows) / 4, freedom / (freedom + 1)

@@ -1,6 +1,5 @@
 """Fetched models and cards, kept under their SHA-256. If the cache cannot be used, they are fetched each time."""
 
-import hashlib
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +8,7 @@ import platformdirs
 
 from tutee.errors import TuteeError
 from tutee.files import write_atomically
+from tutee.pool.store import digest_of
 
 MOST_BYTES = 10**9
 
@@ -17,13 +17,9 @@ def folder() -> Path:
     return Path(os.environ.get("TUTEE_CACHE") or platformdirs.user_cache_dir("tutee")) / "fetched"
 
 
-def matches(content: bytes, digest: str) -> bool:
-    return hashlib.sha256(content).hexdigest() == digest
-
-
 def recall(digest: str) -> bytes | None:
     with suppress(OSError):
-        if digest.isalnum() and matches(content := (folder() / digest).read_bytes(), digest):
+        if digest.isalnum() and digest_of(content := (folder() / digest).read_bytes()) == digest:
             os.utime(folder() / digest)
             return content
     return None

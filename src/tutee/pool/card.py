@@ -31,9 +31,8 @@ class Card(Record):
     scales: dict[str, Scale]
 
     @classmethod
-    def of(cls, model: Model, samples: Samples, parts: Sequence[Samples] = ()) -> Self:
+    def of(cls, model: Model, samples: Samples, parts: Sequence[Samples]) -> Self:
         """The card of samples that fit the model. `parts` are their modalities as the pool names and orders them."""
-        parts = parts or samples.modalities
         if len(samples) < FEWEST_ROWS:
             raise TuteeError(f"a card needs at least {FEWEST_ROWS} samples to hide each one, not {len(samples)}")
         if (channels := max(part.layout.shape[0] for part in parts)) > MOST_CHANNELS:
@@ -42,16 +41,18 @@ class Card(Record):
             raise TuteeError(f"the model does not know the classes {listing(unknown)}: add it with its own samples")
         safe = _safe_to_describe(samples)
         samples, parts = samples[safe], [part[safe] for part in parts]
+        windows = {part.layout.name: part.windows for part in parts}
+        overall = {name: moments(own) for name, own in windows.items()}
         by_class = rows_by_class(samples, FEWEST_ROWS)
         features = model.features(samples)
         centroids = np.array([features[rows].mean(0) for rows in by_class.values()], np.float32)
         return cls(
             layout=Layout.joined(part.layout for part in parts),
             rows=len(samples),
-            moments={part.layout.name: moments(part.windows) for part in parts},
+            moments=overall,
             classes=tuple(by_class),
             centroids=centroids.reshape(len(by_class), features.shape[1]),
-            scales={part.layout.name: Scale.of_windows(part.windows, by_class) for part in parts},
+            scales={name: Scale.of_windows(own, by_class, overall[name]) for name, own in windows.items()},
         )
 
 

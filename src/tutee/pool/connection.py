@@ -24,7 +24,10 @@ class Connection:
         self.url, self.token, self.bytes_moved = url.rstrip("/"), token, 0
 
     def send(self, method: str, path: str, took_effect: Callable[[], bool] | None = None, **options: Any) -> bytes:
-        """The answer's body. A change comes with `took_effect`, since a try whose answer was lost may have made it."""
+        """The answer's body.
+
+        A change comes with `took_effect`, since a try whose answer was lost may have made it. The body is then empty.
+        """
         timeout = httpx.Timeout(WRITE_SECONDS if took_effect else READ_SECONDS, connect=CONNECT_SECONDS)
         headers = {"Authorization": f"Bearer {self.token}", **options.pop("headers", {})}
         with explained(f"use the certificates in SSL_CERT_FILE, {(authority := os.environ.get('SSL_CERT_FILE'))}"):
@@ -48,8 +51,10 @@ class Connection:
                     break
                 continue
             self.bytes_moved += _size(response)
-            if response.is_success or (attempt and took_effect and response.is_client_error and took_effect()):
+            if response.is_success:
                 return response.content
+            if attempt and took_effect and response.is_client_error and took_effect():
+                return b""
             if response.status_code not in _BUSY:
                 raise self._refusal(response)
             reason = response.reason_phrase

@@ -4,7 +4,6 @@ A removed source is never subtracted, which would leave its trace in the roundin
 stored sums over blocks of sources, so that only its own block's cards are read again.
 """
 
-import hashlib
 import itertools
 import operator
 import sqlite3
@@ -13,16 +12,15 @@ from contextlib import suppress
 from functools import reduce
 from typing import TypeVar
 
-import numpy as np
-
 from tutee.errors import TuteeError
 from tutee.pool import totals
+from tutee.pool.comparison import alike
 from tutee.pool.messages import Overview
 from tutee.pool.statistics import Statistics
-from tutee.pool.store import Store
+from tutee.pool.store import Store, digest_of
 from tutee.pool.summary import Summary
 from tutee.pool.totals import Panel, Share
-from tutee.records import Record
+from tutee.records import MALFORMED, Record
 
 BLOCK = 128
 _FEWEST_TRUE = 3
@@ -54,43 +52,45 @@ class Ledger:
         before = read(self._index, Overview)
         self._write(_POOL, before + overview if before else overview)
         for modality, part in statistics.items():
-            panel, share = read(self._index, Panel, modality), read(self._index, Share, modality)
-            if panel and share and list(panel.members) == list(dict.fromkeys(self._drawn(modality))):
+            former, share = read(self._index, Panel, modality), read(self._index, Share, modality)
+            if (panel := self._panel(modality, former)) and panel is former and share:
                 self._write_share(modality, panel, share + panel.share_of(*part))
             else:
-                self._rebuild_modality(modality)
+                self._rebuild_modality(modality, panel)
 
     def rebuild(self) -> None:
         modalities = self._modalities()
         self._index.execute("DELETE FROM totals WHERE modality = ?", [_POOL])
         self._write(_POOL, self._overview(trusting=True))
         for modality in modalities:
-            self._rebuild_modality(modality)
+            try:
+                former = read(self._index, Panel, modality)
+            except MALFORMED:  # Rebuilding is the remedy for damaged totals.
+                former = None
+            self._rebuild_modality(modality, self._panel(modality, former))
 
     def adds_up(self) -> bool:
         """Whether the totals are those of the cards, as far as arithmetic on two machines can agree."""
 
         def agree(modality: str) -> bool:
             panel = self._panel(modality, None)
-            both = read(self._index, Share, modality), panel and self._share(modality, panel, trusting=False)
-            a, b = (share and share.aggregate for share in both)
-            return a is b or bool(a and b and a.classes == b.classes and np.allclose(a.mean_squares, b.mean_squares))
-
-        def counts(overview: Overview | None) -> object:
-            return overview and (overview.sources, overview.model_bytes, overview.classes, overview.layout)
+            share = panel and self._share(modality, panel, trusting=False)
+            if not alike(read(self._index, Share, modality), share):
+                return False
+            panel = read(self._index, Panel, modality)  # A rehearsal can come out otherwise on another machine.
+            return alike(read(self._index, Summary, modality), panel and share and panel.summary_of(share))
 
         try:
-            same = counts(read(self._index, Overview)) == counts(self._overview(trusting=False))
+            same = alike(read(self._index, Overview), self._overview(trusting=False))
             return same and all(map(agree, self._modalities()))
-        except ValueError:
+        except MALFORMED:
             return False
 
     def _modalities(self) -> list[str]:
         select = "SELECT modality FROM parts UNION SELECT modality FROM totals WHERE modality != ?"
         return [name for (name,) in self._index.execute(select, [_POOL])]
 
-    def _rebuild_modality(self, modality: str) -> None:
-        panel = self._panel(modality, read(self._index, Panel, modality))
+    def _rebuild_modality(self, modality: str, panel: Panel | None) -> None:
         self._index.execute("DELETE FROM totals WHERE modality = ?", [modality])
         if panel is None:
             self._index.execute("DELETE FROM blocks WHERE modality = ?", [modality])
@@ -107,10 +107,11 @@ class Ledger:
         rows = true if len(true) >= _FEWEST_TRUE else rows[: totals.PANEL_SIZE]
         return [rows[place][1] for place in totals.by_lot([row[0] for row in rows])]
 
-    def _panel(self, modality: str, before: Panel | None) -> Panel | None:
+    def _panel(self, modality: str, former: Panel | None) -> Panel | None:
+        """The `former` one itself, if the same sources are drawn."""
         drawn = self._drawn(modality)
-        if before and list(before.members) == list(dict.fromkeys(drawn)):
-            return before
+        if former and list(former.members) == list(dict.fromkeys(drawn)):
+            return former
         sound = dict(self._statistics(drawn))
         return Panel.of([digest for digest in drawn if digest in sound], sound) if sound else None
 
@@ -149,7 +150,7 @@ class Ledger:
         """Over `rows` of a source's number and key. A block's stored sum is named by its keys and their `context`."""
         grouped = itertools.groupby(rows, lambda row: (row[0] - 1) // BLOCK)
         blocks = [[row[1] for row in block] for _, block in grouped]
-        names = [hashlib.sha256((context + " ".join(block)).encode()).hexdigest() for block in blocks]
+        names = [digest_of((context + " ".join(block)).encode()) for block in blocks]
         if not trusting:
             return _total(itertools.chain.from_iterable(map(parts, blocks)))
         known = {name for (name,) in self._index.execute("SELECT digest FROM blocks WHERE modality = ?", [modality])}
@@ -169,7 +170,7 @@ class Ledger:
 
     def _write_share(self, modality: str, panel: Panel, share: Share) -> None:
         self._write(modality, share)
-        self._write(modality, share.aggregate and Summary.of(panel.front_end, share.aggregate, panel.rehearsal))
+        self._write(modality, panel.summary_of(share))
 
     def _write(self, modality: str, record: Record | None) -> None:
         if record:

@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field
 from tutee.errors import TuteeError
 from tutee.model.model import Model
 from tutee.pool.card import Card, rows_by_class
-from tutee.pool.scale import Scale
+from tutee.pool.scale import Scale, added
 from tutee.records import Record
 from tutee.samples.layout import UNNAMED, Layout
 from tutee.samples.samples import Samples
@@ -62,14 +62,13 @@ class Overview(Record):
         return cls(sources=1, model_bytes=entry.model_bytes, layout=card.layout, classes=entry.classes, scales=scales)
 
     def __add__(self, other: "Overview") -> "Overview":
-        added = [part for part in other.layout.modalities if part.name not in self.scales]
-        both = {name: scale + other.scales[name] for name, scale in self.scales.items() if name in other.scales}
+        new = [part for part in other.layout.modalities if part.name not in self.scales]
         return Overview(
             sources=self.sources + other.sources,
             model_bytes=self.model_bytes + other.model_bytes,
-            layout=Layout.joined([*self.layout.completed_by(other.layout).modalities, *added]),
+            layout=Layout.joined([*self.layout.completed_by(other.layout).modalities, *new]),
             classes=union(self.classes, other.classes),
-            scales=self.scales | other.scales | both,
+            scales=added(self.scales, other.scales),
         )
 
     def shared(self, samples: Samples) -> dict[str, Samples]:

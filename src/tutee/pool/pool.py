@@ -81,8 +81,8 @@ class Pool:
         if (stated := model.layout.completed_by(samples.layout)) != model.layout:
             model = model.with_metadata(layout=stated)
         with suppress(OutOfOrderError):  # Another process can set the pool's order while the card is made.
-            return insert(Description.of(model, samples, self._overview(), guess))
-        return insert(Description.of(model, samples, self._overview(), guess))
+            return insert(Description.of(model, samples, self.overview_if_any(), guess))
+        return insert(Description.of(model, samples, self.overview_if_any(), guess))
 
     def require_writable(self) -> None:
         self._keeper.require_writable()
@@ -124,9 +124,13 @@ class Pool:
         return self.overview().layout
 
     def overview(self) -> Overview:
-        if overview := self._overview():
+        if overview := self.overview_if_any():
             return overview
         raise TuteeError(f"the pool {self.location} is empty: add a source with tutee pool add")
+
+    def overview_if_any(self) -> Overview | None:
+        """None for an empty pool."""
+        return Overview.from_bytes(content) if (content := self._keeper.overview()) else None
 
     def summary(self, modality: str = UNNAMED) -> Summary | None:
         """The prior for a modality, or None if no source has a class of three rows to describe."""
@@ -150,16 +154,13 @@ class Pool:
         return self._keeper.bytes_moved
 
     def __len__(self) -> int:
-        return overview.sources if (overview := self._overview()) else 0
+        return overview.sources if (overview := self.overview_if_any()) else 0
 
     def __contains__(self, name: str) -> bool:
         return self.entry(name) is not None
 
     def __repr__(self) -> str:
         return f"Pool({self.location!r})"
-
-    def _overview(self) -> Overview | None:
-        return Overview.from_bytes(content) if (content := self._keeper.overview()) else None
 
 
 def _known(name: str) -> str:

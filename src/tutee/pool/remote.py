@@ -1,10 +1,10 @@
 """A pool that is kept by `tutee serve`."""
 
 import copy
-import hashlib
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Self, TypeVar
 from urllib.parse import quote
 
@@ -17,6 +17,7 @@ from tutee.pool.card import Card
 from tutee.pool.connection import Connection
 from tutee.pool.keeper import BYTES, Offer
 from tutee.pool.messages import Descendants, Entry, Listing, Overview, Query, Ranking, Source
+from tutee.pool.store import digest_of
 from tutee.pool.tokens import ONLY_READS, read_token
 from tutee.progress import Progress
 from tutee.records import MALFORMED
@@ -55,7 +56,7 @@ class Remote:
         return self._ask(Ranking.model_validate_json, "POST", "/v1/ranking", json=query.model_dump())
 
     def source(self, name: str) -> Source:
-        files = self._ask(Listing.model_validate_json, "GET", f"{_path(name)}/files")
+        files = self._listing(name)
         model, card = self._file(files.model, f"the model of {name}"), self._file(files.card, f"the card of {name}")
         return Source(files.name, Model(model, f"the model of {name}"), self._parsed(Card.from_bytes, card))
 
@@ -74,29 +75,30 @@ class Remote:
 
     def insert(self, name: str, offer: Offer) -> Entry:
         def took_effect() -> bool:
-            files = self._listing(name)
-            card = hashlib.sha256(offer.description.card.to_bytes()).hexdigest()
+            files, card = self._listing_if_any(name), digest_of(offer.description.card.to_bytes())
             return files is not None and (files.model, files.card) == (offer.description.model, card)
 
         headers = {"Content-Type": BYTES}
-        self._connection.send("PUT", _path(name), took_effect, content=offer.to_bytes(), headers=headers)
-        return Entry.of(name, Model(offer.model), offer.description.card)
+        answer = self._connection.send("PUT", _path(name), took_effect, content=offer.to_bytes(), headers=headers)
+        return self._parsed(Entry.model_validate_json, answer) if answer else self.entry(name)
 
     def remove(self, name: str) -> None:
-        self._connection.send("DELETE", _path(name), lambda: self._listing(name) is None)
+        self._connection.send("DELETE", _path(name), lambda: self._listing_if_any(name) is None)
 
     def verify(self, progress: Progress) -> list[str]:
         return self._ask(TypeAdapter(list[str]).validate_json, "POST", "/v1/verification", took_effect=lambda: False)
 
-    def _listing(self, name: str) -> Listing | None:
-        try:
-            return self._ask(Listing.model_validate_json, "GET", f"{_path(name)}/files")
-        except NotFoundError:
-            return None
+    def _listing(self, name: str) -> Listing:
+        return self._ask(Listing.model_validate_json, "GET", f"{_path(name)}/files")
+
+    def _listing_if_any(self, name: str) -> Listing | None:
+        with suppress(NotFoundError):
+            return self._listing(name)
+        return None
 
     def _file(self, digest: str, what: str) -> bytes:
         if (content := cache.recall(digest)) is None:
-            if not cache.matches(content := self._connection.send("GET", f"/v1/files/{quote(digest, '')}"), digest):
+            if digest_of(content := self._connection.send("GET", f"/v1/files/{quote(digest, '')}")) != digest:
                 raise TuteeError(f"{what} arrived damaged: try again, and run tutee pool verify")
             cache.keep(digest, content)
         return content

@@ -1,7 +1,7 @@
 """Noticing data in other units than the pool's, such as m/s² for g. A cosine of moments cannot."""
 
 from collections.abc import Mapping
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -53,16 +53,17 @@ class Scale(Record):
         return cls(overall=Level.of(overall), by_class={key(name): Level.of(own) for name, own in by_class.items()})
 
     @classmethod
-    def of_windows(cls, windows: Array, rows_by_class: Mapping[str, Array]) -> Self:
-        return cls.of(moments(windows), {name: moments(thinned(windows, rows)) for name, rows in rows_by_class.items()})
+    def of_windows(cls, windows: Array, rows_by_class: Mapping[str, Array], overall: Array | None = None) -> Self:
+        """`overall` are the moments of all the windows, if those are known already."""
+        by_class = {name: moments(thinned(windows, rows), 2) for name, rows in rows_by_class.items()}
+        return cls.of(moments(windows, 2) if overall is None else overall, by_class)
 
     def held_near(self, pool: Self) -> Self:
         by_class = {name: own.held_near(pool.by_class.get(name, own)) for name, own in self.by_class.items()}
         return self.replace(overall=self.overall.held_near(pool.overall), by_class=by_class)
 
     def __add__(self, other: Self) -> Self:
-        both = {name: level + other.by_class[name] for name, level in self.by_class.items() if name in other.by_class}
-        return self.replace(overall=self.overall + other.overall, by_class=self.by_class | other.by_class | both)
+        return self.replace(overall=self.overall + other.overall, by_class=added(self.by_class, other.by_class))
 
     def check(self, pool: Self, layout: Layout) -> None:
         """Refuse a scale far from the pool's, unless the classes that both have explain it, as in a log of rest."""
@@ -80,3 +81,11 @@ class Scale(Record):
                 f"{'larger' if ratio[worst] > 0 else 'smaller'} than the pool's: convert them to the pool's units "
                 "(g or m/s²? degrees or radians?), or pass --same-units (same_units=True) if they already are"
             )
+
+
+_Sum = TypeVar("_Sum", Level, Scale)
+
+
+def added(a: dict[str, _Sum], b: dict[str, _Sum]) -> dict[str, _Sum]:
+    """Name by name."""
+    return a | {name: a[name] + own if name in a else own for name, own in b.items()}

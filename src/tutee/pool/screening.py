@@ -37,7 +37,7 @@ class Screen(Record):
         present = np.zeros(steps.shape[:2])
         for i, source in enumerate(panel):
             at = positions(source.classes, classes)
-            steps[i, at], present[i, at] = np.clip(_centred(source.class_means) / deviations, -10, 10), 1
+            steps[i, at], present[i, at] = _steps(source.class_means, deviations), 1
         centre = np.median([source.class_means.mean(0) for source in panel], axis=0)
         widest = _WILDEST * np.maximum(np.median([_widths(source, centre, deviations) for source in panel], axis=0), 1)
 
@@ -63,7 +63,7 @@ class Screen(Record):
         at = positions(source.classes, self.classes)
         if (shared := at != ABSENT).sum() < 2:
             return None
-        steps = np.clip(_centred(source.class_means[shared]) / self.deviations, -10, 10)
+        steps = _steps(source.class_means[shared], self.deviations)
         pattern = _centred(self.pattern[at[shared]])
         # Shuffled labels leave faint steps, which can point the right way by chance.
         strength = min(1, 2 * np.linalg.norm(steps) / (np.linalg.norm(pattern) + 1e-12))
@@ -77,6 +77,11 @@ class Screen(Record):
 
 def _centred(means: Array) -> Array:
     result: Array = means - means.mean(0)
+    return result
+
+
+def _steps(means: Array, deviations: Array) -> Array:
+    result: Array = np.clip(_centred(means) / deviations, -10, 10)
     return result
 
 

@@ -49,14 +49,18 @@ class Statistics(Record):
 
     @property
     def freedom(self) -> Array:
-        """The degrees of freedom of each half's scatter."""
-        result: Array = np.maximum(self.counts - 1, 0).sum(1)
-        return result
+        return freedom_of(self.counts)
 
     @property
     def class_means(self) -> Array:
         result: Array = self.means.mean(0)
         return result
+
+
+def freedom_of(counts: Array) -> Array:
+    """The degrees of freedom of each half's scatter."""
+    result: Array = np.maximum(counts - 1, 0).sum(1)
+    return result
 
 
 def tamed(values: Array) -> Array:

@@ -36,6 +36,10 @@ _SCHEMA = (
 )
 
 
+def digest_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
 class Store:
     """Files are written before the index names them and deleted after it stops, always under its write lock."""
 
@@ -70,7 +74,7 @@ class Store:
             yield index
 
     def put(self, content: bytes) -> str:
-        digest = hashlib.sha256(content).hexdigest()
+        digest = digest_of(content)
         with explained(f"write to {self.folder}"):
             (self.folder / _OBJECTS).mkdir(exist_ok=True)  # Some ways of copying a new pool drop the empty folder.
         write_atomically(self.folder / _OBJECTS / digest, content)
@@ -81,7 +85,7 @@ class Store:
             content = (self.folder / _OBJECTS / digest).read_bytes() if digest.isalnum() else b""
         except OSError as error:
             raise TuteeError(f"{what} cannot be read ({error.strerror}): remove the source and add it again") from error
-        if hashlib.sha256(content).hexdigest() != digest:
+        if digest_of(content) != digest:
             raise TuteeError(f"{what} is damaged: remove the source and add it again")
         return content
 

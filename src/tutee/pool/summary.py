@@ -8,7 +8,7 @@ from tutee.pool.aggregate import Aggregate
 from tutee.pool.rehearsal import Rehearsal
 from tutee.records import ArrayField, Record
 from tutee.stats.packed import Packed
-from tutee.stats.prior import Prior
+from tutee.stats.prior import Prior, between_classes
 
 _COVARIANCES = ("rows", "person", "specific", "person_drift", "specific_drift")
 
@@ -38,6 +38,5 @@ class Summary(Record):
     def estimate(self) -> Prior:
         """The raw estimates, in the order of `classes`."""
         means = self.means.astype(float)
-        centred = means - means.mean(0)
         covariances = {name: packed.matrix() for name, packed in self.covariances.items()}
-        return Prior(means, np.zeros(len(means)), between=centred.T @ centred / len(means), **covariances)
+        return Prior(means, np.zeros(len(means)), between=between_classes(means), **covariances)

@@ -13,7 +13,7 @@ from tutee.model.model import Model
 from tutee.pool.card import FEWEST_ROWS, Card
 from tutee.pool.description import Description
 from tutee.pool.scale import Scale
-from tutee.pool.statistics import Statistics, tamed
+from tutee.pool.statistics import Statistics, freedom_of, tamed
 from tutee.samples.layout import Layout
 from tutee.samples.samples import Samples
 from tutee.stats.classes import union
@@ -111,7 +111,7 @@ class Tally:
         counts, sums = halves[..., 0].astype(np.int64), halves[..., 1:]
         means = np.where(counts[..., None] > 0, sums / np.maximum(counts, 1)[..., None], sums[0] / counts[0, :, None])
         scatter = self._squares[layout.name] - np.einsum("hcf,hcg->fg", sums, means)
-        freedom = np.maximum(counts - 1, 0).sum(1)
+        freedom = freedom_of(counts)
         first, second = (Packed.of(scatter * share) for share in freedom / freedom.sum())
         return Statistics(
             front_end=front_end(layout).digest,

@@ -7,6 +7,7 @@ from tutee.pool.aggregate import Aggregate
 from tutee.pool.rehearsal import Rehearsal, rehearse
 from tutee.pool.screening import Screen
 from tutee.pool.statistics import Statistics
+from tutee.pool.summary import Summary
 from tutee.records import Record
 
 PANEL_SIZE = 16
@@ -32,6 +33,9 @@ class Panel(Record):
     def share_of(self, digest: str, source: Statistics) -> "Share":
         passes = self.members[digest] if digest in self.members else self.screen.passes(source)
         return Share(aggregate=Aggregate.of(source) if passes else None)
+
+    def summary_of(self, share: "Share") -> Summary | None:
+        return Summary.of(self.front_end, share.aggregate, self.rehearsal) if share.aggregate else None
 
 
 class Share(Record):

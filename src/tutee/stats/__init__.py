@@ -1,1 +1,1 @@
-"""Metrics, calibration and the alignment of class names."""
+"""Statistics on plain arrays: metrics, calibration, moments, the prior and the alignment of class names."""

@@ -132,3 +132,9 @@ class Prior:
         gains = np.outer(gain, gain)
         covariances = {name: getattr(self, name).take(keep, 0).take(keep, 1) * gains for name in _COVARIANCES}
         return replace(self, means=(self.means[:, keep] - offset) * gain, **covariances)
+
+
+def between_classes(means: Array) -> Array:
+    centred = means - means.mean(0)
+    result: Array = centred.T @ centred / len(means)
+    return result
