@@ -8,6 +8,7 @@ from network import serving
 from synthetic import accuracy, changed, newcomer, person
 
 import tutee
+from tutee.fleet.filling import fill
 from tutee.fleet.rounds import plan
 from tutee.model.cost import measure
 from tutee.onboarding.auto import auto
@@ -57,6 +58,36 @@ def test_a_second_run_leaves_a_removed_source_out_and_brings_a_lost_file_back(ex
     states = [member.state for member in tutee.expand(pool, TARGETS, out).members]
     assert (states[:3], "new-0" in pool) == (["removed since", "made earlier", "failed"], False)
     assert (out / "new-1.onnx").read_bytes() == pool.source("new-1").model.content
+
+
+@pytest.mark.parametrize("lost", ["new.onnx", "new.card"])
+def test_a_domain_that_lost_a_file_before_it_joined_is_made_again(pool, tmp_path, monkeypatch, lost):
+    def refuse(*_, **__):
+        raise tutee.TuteeError("the disk is full")
+
+    domains, out = {"new": newcomer(20)}, tmp_path / "out"
+    with monkeypatch.context() as patch:
+        patch.setattr(tutee.Pool, "add", refuse)
+        assert tutee.expand(pool, domains, out).failed == {"new": "the disk is full"}
+    (out / lost).unlink()
+    (member,) = tutee.expand(pool, domains, out).members
+    assert (member.state, member.error) == ("made", None)
+    assert pool.source("new").model.content == (out / "new.onnx").read_bytes()
+
+
+def test_the_pools_copy_of_a_replaced_source_is_accepted_by_later_runs(expanded, model, tmp_path):
+    pool = tutee.Pool(shutil.copytree(expanded[0].location, tmp_path / "pool"))
+    out = shutil.copytree(expanded[1], tmp_path / "out")
+    pool.add("new-1", model, person(21), replace=True)
+    (out / "new-1.onnx").unlink()
+    assert [tutee.expand(pool, TARGETS, out).failed for _ in range(2)] == [{}, {}]
+
+
+def test_filling_with_a_token_that_reads_fails_before_any_training(served):
+    samples, tasks = changed(person(8), person(8).x, domain=["new"] * len(person(8))), []
+    with pytest.raises(tutee.TuteeError, match="only reads"):
+        fill(tutee.Pool(served.url, served.read_token), samples, progress=lambda task, *_: tasks.append(task))
+    assert tasks == []
 
 
 def test_an_empty_pool_starts_from_the_labelled_domains(tmp_path):

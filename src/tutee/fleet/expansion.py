@@ -101,8 +101,7 @@ def _round(jobs: Sequence[Job], pool: Pool, journal: Journal, crew: Workers, pro
         try:
             if (record := journal.finished(job)) and record.has_joined and job.name not in pool:
                 members[job.name] = _member(job.name, "removed since", record)
-            elif record:
-                journal.mend(job.name, record, pool)
+            elif record and journal.mend(job.name, record, pool):
                 members[job.name], records[job.name] = _member(job.name, "made earlier", record), record
             elif job.name in pool:
                 members[job.name] = Member(name=job.name, state="already a source")

@@ -6,7 +6,6 @@ from tutee.errors import located
 from tutee.fleet.rounds import require_known
 from tutee.pool.messages import Entry
 from tutee.pool.pool import Pool
-from tutee.pool.vetting import check_name
 from tutee.progress import Progress, silent, track
 from tutee.samples.samples import Samples
 from tutee.training.architectures import Design
@@ -29,7 +28,7 @@ def fill(
     require_known(leave_out, list(domains))
     wanted = [name for name in domains if name.casefold() not in {*map(str.casefold, leave_out)} and name not in pool]
     for name in wanted:
-        check_name(name)
+        pool.require_room(name)
     entries = []
     for name in track(wanted, "Adding sources", progress):
         with located(name):

@@ -10,7 +10,7 @@ import numpy as np
 
 from tutee.model.model import Model
 from tutee.onboarding.budget import Budget
-from tutee.onboarding.onboard import onboard
+from tutee.onboarding.onboard import as_designs, onboard
 from tutee.onboarding.recipe import Recipe
 from tutee.onboarding.report import Report
 from tutee.pool.description import Description
@@ -47,7 +47,7 @@ class Job:
     def fingerprint(self) -> str:
         """Of what the model is made from, other than the pool. Python objects among the settings count by type."""
         s = self.settings
-        designs = s.architecture if isinstance(s.architecture, list | tuple) else [s.architecture]
+        designs = as_designs(s.architecture) or (None,)
         chosen = [s.budget and repr(s.budget), *([s.recipe, *designs] if self.round else [s.source_architecture])]
         named = [value if isinstance(value, str | None) else type(value).__name__ for value in chosen]
         digest = hashlib.sha256(repr((named, s.seed, self.samples.labels)).encode())
@@ -88,5 +88,4 @@ def make(job: Job) -> Made:
                 seed=s.seed,
                 device=s.device,
             )
-        overview = pool.overview() if job.round or len(pool) else None
-        return Made(model, Description.of(model, job.samples, overview, guess=job.round > 0), report)
+        return Made(model, Description.of(model, job.samples, pool.overview_if_any(), guess=job.round > 0), report)

@@ -1,6 +1,5 @@
 """An expansion's folder: each finished domain's model, card and record, from which a later run goes on."""
 
-import hashlib
 from pathlib import Path
 
 from tutee.errors import TuteeError
@@ -11,6 +10,7 @@ from tutee.model.model import Model
 from tutee.onboarding.report import Report
 from tutee.pool.description import SUFFIX, Description
 from tutee.pool.pool import Pool
+from tutee.pool.store import digest_of
 from tutee.records import Record
 
 
@@ -43,12 +43,20 @@ class Journal:
         write_atomically(self._path(name, ".json"), record.model_dump_json(indent=1).encode())
         return record
 
-    def mend(self, name: str, record: Finished, pool: Pool) -> None:
-        """A model's file that has gone comes back from the pool. One that has changed may be the user's work."""
-        if not (path := self._path(name, ".onnx")).exists():
+    def mend(self, name: str, record: Finished, pool: Pool) -> bool:
+        """Whether the domain is whole, so that it need not be made again.
+
+        A model's file that has gone comes back from the pool. One that has changed may be the user's work.
+        """
+        path, entry = self._path(name, ".onnx"), pool.entry(name)
+        if path.exists() and digest_of(file.read(path)) not in (record.digest, entry and entry.digest):
+            remedy = "the pool's copy takes its place" if entry else "it is made again"
+            raise TuteeError(f"{path} is not the model that was made: move it, and {remedy}")
+        if entry is None:
+            return path.exists() and self._path(name, SUFFIX).exists()
+        if not path.exists():
             pool.source(name).model.save(path)
-        elif hashlib.sha256(file.read(path)).hexdigest() != record.digest:
-            raise TuteeError(f"{path} is not the model that was made: move it, and the pool's copy takes its place")
+        return True
 
     def finished(self, job: Job) -> Finished | None:
         """None if the job is still to do. Files that are not this job's are never written over."""

@@ -84,10 +84,7 @@ def onboard(
     link = Link(pool)
     pooled = link.overview.admit(samples, same_units)
     samples = samples.completed_by(link.overview.layout)
-    designs: Any = (
-        architecture if isinstance(architecture, list | tuple) else [] if architecture is None else [architecture]
-    )
-    candidates = tuple(design.strip().lower() if isinstance(design, str) else design for design in designs)
+    candidates = tuple(d.strip().lower() if isinstance(d, str) else d for d in as_designs(architecture))
     named = None if classes is None else _named_classes(classes, samples)
     outcome = make(Target(link, samples, pooled, named, candidates, budget, as_seed(seed), progress, device))
     model, labelled = outcome.model, int(samples.labelled.sum())
@@ -111,6 +108,13 @@ def onboard(
         seconds=time.perf_counter() - start,
     )
     return Result(model, report, samples, outcome, pool)
+
+
+def as_designs(architecture: Any) -> "tuple[Design, ...]":
+    """One design, several or None, as a tuple."""
+    if isinstance(architecture, list | tuple):
+        return tuple(architecture)
+    return () if architecture is None else (architecture,)
 
 
 def require_pool(pool: object) -> None:
