@@ -35,10 +35,15 @@ def unpacked(archive, **options):
 
 
 def _by_style(samples):
-    """ImageNet-R's files are named like art_0.jpg. HaT keeps the eight largest styles."""
+    """ImageNet-R's files are named like art_0.jpg. HaT keeps the eight largest clear styles."""
     samples.domain = np.array([re.sub(r"_\d+$", "", Path(file).stem) for file in samples.places.files])
-    styles, counts = np.unique(samples.domain, return_counts=True)
+    styles, counts = np.unique(samples.domain[samples.domain != "misc"], return_counts=True)
     return samples[np.isin(samples.domain, styles[np.argsort(-counts)[:_STYLES]])]
+
+
+def _six_gestures(samples):
+    """HaT does not name its six. These are the open hand, the fist and the four bends of the wrist."""
+    return samples[np.isin(samples.labels, [f"e2-{number}" for number in (5, 6, 13, 14, 15, 16)])]
 
 
 def _without_depth(samples):
@@ -73,7 +78,7 @@ SETS = {
     "pacs-light": DataSet("pacs.zip", (["mobilenetv3-small"], PICTURES[1]), {"size": 64}, _some_of_each),
     "harbox": DataSet("HARBox", MOTION, {"window": "2s"}),
     "imagenet-r": DataSet("imagenet-r", PICTURES, {"size": 224}, _by_style),
-    "ninapro-full": DataSet("NinaPro", EMG, {"window": 52, "rate_hz": 200}),
+    "ninapro-full": DataSet("NinaPro", EMG, {"window": 52, "rate_hz": 200}, _six_gestures),
 }
 
 

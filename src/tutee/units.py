@@ -7,6 +7,8 @@ from pydantic import ByteSize, TypeAdapter
 
 from tutee.errors import TuteeError
 
+EPOCH = 1e9
+"""Later times, in seconds, are those of a real clock."""
 _SECONDS = {"min": 60.0, "sec": 1.0, "s": 1.0, "ms": 1e-3, "us": 1e-6, "μs": 1e-6}
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import tutee
+from tutee.cli import options
 from tutee.cli.sensors import Sensor
 from tutee.errors import TuteeError, listing, located
 from tutee.files import explained
@@ -68,7 +69,7 @@ def setup(labeller: tutee.Labeller, settings: Mapping[str, object]) -> dict[str,
 def teacher(name: str, given: str, checked: str | None, hard: bool, independent: bool) -> tutee.Teacher:
     """`given` is a model's file, or class names with commas between them."""
     is_file = "," not in given or _is_file(given)
-    source = tutee.Model.load(Path(given).expanduser()) if is_file else [part.strip() for part in given.split(",")]
+    source = tutee.Model.load(Path(given).expanduser()) if is_file else options.names(given)
     with located(f"teacher {name}"):
         plain = tutee.Teacher(source, hard=hard, independent=independent)
         if checked is None:

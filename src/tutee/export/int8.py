@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from tutee.arrays import Array
+from tutee.arrays import Array, spaced
 from tutee.errors import TuteeError
 from tutee.export.check import Check
 from tutee.model import bands
@@ -29,7 +29,7 @@ def export_int8(model: Model, samples: Samples) -> tuple[Model, Check]:
     if model.architecture.endswith(_SUFFIX):
         raise TuteeError("the model is in int8 already")
     samples = samples.conformed(model.layout, "the model")
-    before, rows = model.run([LOGITS], samples)[0], samples.values[:: -(-len(samples) // _CALIBRATION_ROWS)]
+    before, rows = model.run([LOGITS], samples)[0], spaced(samples.values, _CALIBRATION_ROWS)
     metadata = model.metadata.replace(architecture=model.architecture + _SUFFIX, trainable=())
     # A head alone gains no speed from 8-bit features, and would only lose by them.
     for activations in ("QInt16",) if model.architecture in bands.NAMES else ("QInt8", "QInt16"):

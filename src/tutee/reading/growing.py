@@ -15,6 +15,7 @@ from tutee.reading import logs, watching
 from tutee.reading.request import Request, count
 from tutee.reading.takes import Cut, Take, cut, measured_rate, stretches
 from tutee.samples.layout import RATE_TOLERANCE
+from tutee.units import EPOCH
 
 _HEAD_LINES = 30
 """Enough to show how the table is written."""
@@ -43,7 +44,7 @@ class _Onward:
 
     def __call__(self, times: Array) -> Array:
         known = times[stated := np.isfinite(times)]
-        restarts = self._restarts + np.cumsum((np.diff(known, prepend=self._last) < -_SETBACK) & (known < 100 * _LEAP))
+        restarts = self._restarts + np.cumsum((np.diff(known, prepend=self._last) < -_SETBACK) & (known < EPOCH))
         if len(known):
             self._last, self._restarts = known[-1], restarts[-1]
         onward = times.copy()
@@ -68,7 +69,7 @@ class _Log:
                 return
             self._head, lines = lines[:_HEAD_LINES], lines[_HEAD_LINES:]
             takes, self.origin = self._read([]), hashlib.sha256(b"".join(self._head)).hexdigest()
-            self._head_rows = [len(take.columns[0]) for take in takes]
+            self._head_rows = [take.steps for take in takes]
             if not (rate_hz := measured_rate(takes[0]) or self._request.wanted_rate):
                 raise TuteeError("it has no times to be paired by: give it a time column, or give --rate in Hz")
             self._own_hz = rate_hz
@@ -96,7 +97,7 @@ class _Log:
         return list(logs.of_table(self._scratch, self._request, wanted))
 
     def _cut(self, take: Take) -> Iterator[Cut]:
-        if not (rows := len(take.columns[0])):
+        if not (rows := take.steps):
             return
         counted = (self._rows + np.arange(rows)) / self._own_hz
         take = replace(take, times=self._clock(counted if take.times is None else take.times))

@@ -38,7 +38,7 @@ def read_outputs(path: Path, request: Request, classes: Sequence[str]) -> Output
             if i is not None
         ]
         columns, times, clock = logs.with_times(table, cast, request, {} if is_text else {column: "FLOAT"}, {}, texts)
-        cells = {i: [columns[i].names[code] for code in columns[i].codes] for i in texts}
+        cells = {i: columns[i].cells for i in texts}
         values = columns[column]
         if is_text:
             if unknown := missing(filter(None, values.names), classes):

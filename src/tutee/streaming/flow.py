@@ -8,9 +8,10 @@ from tutee.errors import TuteeError, listing
 from tutee.streaming.classroom import Classroom, Verdict
 from tutee.streaming.feed import Feed
 from tutee.streaming.inbox import Arrival, Inbox
-from tutee.streaming.moments import EPOCH, Moment, of_object
+from tutee.streaming.moments import Moment, of_object
 from tutee.streaming.pairing import IDS_OF_LATENESS, Pairing
 from tutee.streaming.tracks import MOST_READINGS
+from tutee.units import EPOCH
 
 _AHEAD = 2 * IDS_OF_LATENESS
 """How many recorded samples may wait for a live teacher."""

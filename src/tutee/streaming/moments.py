@@ -11,12 +11,11 @@ from typing import Any, TypeAlias
 from pydantic_core import from_json
 
 from tutee.errors import listing
+from tutee.units import EPOCH
 
 LABEL, ID, TIME = "label", "id", "time"
 RESERVED = (LABEL, ID, TIME, "end", "seq", "sent", "earlier", "done")
 
-EPOCH = 1e9
-"""Later times are those of a real clock."""
 _MOST_REPORTED = 5
 Place: TypeAlias = tuple[str, tuple[float | str, ...]]
 """What data a moment is from, and how far into it."""

@@ -12,9 +12,9 @@ from tutee.arrays import Array
 from tutee.errors import TuteeError, listing
 from tutee.streaming import advice
 from tutee.streaming.labeller import Evidence, Labeller
-from tutee.streaming.moments import EPOCH
 from tutee.streaming.neighbours import allowing_for_neighbours
 from tutee.streaming.witness import LATENESS, Witness, Word
+from tutee.units import EPOCH
 
 IDS_OF_LATENESS = 32
 MOST_WAITING = 10_000

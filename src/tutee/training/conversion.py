@@ -11,7 +11,7 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from tutee.arrays import Array
+from tutee.arrays import Array, spaced
 from tutee.errors import TuteeError
 from tutee.model import bands
 from tutee.model.frontend import Features, stored_orders
@@ -44,7 +44,7 @@ def export(
         raise TuteeError("training diverged: lower the learning rate, or check the samples for wild values")
     familiarity = None
     if seen:
-        rows = torch.arange(0, len(seen.raw), -(-len(seen.raw) // _MOST_SEEN))
+        rows = torch.from_numpy(spaced(np.arange(len(seen.raw)), _MOST_SEEN))
         features, logits = (tensor.cpu().numpy() for tensor in network.infer(seen.prepared, rows))
         familiarity = Familiarity.of_rows(features, logits.argmax(1))
     network = copy.deepcopy(network).cpu().eval()

@@ -30,7 +30,8 @@ class Conv2d(nn.Conv2d):
     def forward(self, x: Tensor) -> Tensor:
         if not _trains_on_processor(self, x):
             return super().forward(x)
-        return self._conv_forward(x, self.weight.to(memory_format=torch.channels_last), self.bias)
+        weight = self.weight.clone(memory_format=torch.channels_last)
+        return functional.conv2d(x, weight, self.bias, self.stride, self.padding)
 
 
 class Dropout(nn.Dropout):
@@ -71,5 +72,5 @@ class _Mish(torch.autograd.Function):
 
 class Mish(nn.Mish):
     def forward(self, x: Tensor) -> Tensor:
-        result: Tensor = _Mish.apply(x) if _trains_on_processor(self, x) else super().forward(x)  # type: ignore[no-untyped-call]
+        result: Tensor = _Mish.apply(x) if _trains_on_processor(self, x) else super().forward(x)
         return result
