@@ -5,8 +5,10 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from synthetic import person
 
 from tutee import Pool, TuteeError
+from tutee.pool import ledger
 from tutee.pool.messages import Overview
 from tutee.pool.summary import Summary
 from tutee.pool.totals import Share
@@ -71,19 +73,31 @@ def test_verify_notices_wrong_totals(pool):
 def test_verify_notices_a_wrong_figure_in_the_totals_and_a_removal_mends_it(pool, kind, figures):
     with closing(sqlite3.connect(Path(pool.location) / "index.sqlite")) as index, index:
         (content,) = index.execute("SELECT content FROM totals WHERE name = ?", [kind.__name__]).fetchone()
-        figures(record := kind.from_bytes(content))[0] += 1
-        index.execute("UPDATE totals SET content = ? WHERE name = ?", [record.to_bytes(), kind.__name__])
+        figures(record := kind.from_bytes(ledger.unsealed(content)))[0] += 1
+        index.execute("UPDATE totals SET content = ? WHERE name = ?", [ledger.sealed(record), kind.__name__])
     assert "totals do not match" in "".join(pool.verify())
     pool.remove("person-0")
     assert pool.verify() == []
 
 
-def test_a_removal_mends_totals_that_cannot_be_read(pool):
+def test_a_removal_mends_totals_that_cannot_be_read(pool, model):
     with closing(sqlite3.connect(Path(pool.location) / "index.sqlite")) as index, index:
         index.execute("UPDATE totals SET content = substr(content, 1, 50)")
     assert "totals do not match" in pool.verify()[0]
+    for use in (pool.summary, lambda: pool.add("new", model, person(0))):
+        with pytest.raises(TuteeError, match="removing any source rebuilds"):
+            use()
     pool.remove("person-0")
     assert (pool.verify(), pool.summary().sources) == ([], 4)
+
+
+def test_a_removal_does_not_trust_a_damaged_block(pool, monkeypatch):
+    monkeypatch.setattr(ledger, "BLOCK", 2)
+    pool.remove("person-4")
+    with closing(sqlite3.connect(Path(pool.location) / "index.sqlite")) as index, index:
+        assert index.execute("UPDATE blocks SET content = substr(content, 1, 100)").rowcount
+    pool.remove("person-3")
+    assert pool.verify() == []
 
 
 WORKER = """

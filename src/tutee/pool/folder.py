@@ -123,7 +123,7 @@ class Folder:
             except TuteeError as error:
                 problems.append(str(error))
         if not problems and not ledger.Ledger(index, self.store).adds_up():
-            problems.append("the pool's totals do not match its cards: removing any source rebuilds them")
+            problems.append(ledger.DAMAGED)
         return list(dict.fromkeys(problems))
 
     def _moved(self, content: bytes | None) -> bytes | None:

@@ -25,6 +25,8 @@ from tutee.records import MALFORMED, Record
 BLOCK = 128
 _FEWEST_TRUE = 3
 _POOL = ""
+_DIGEST_LENGTH = 64
+DAMAGED = "the pool's totals do not match its cards: removing any source rebuilds them"
 Kind = TypeVar("Kind", bound=Record)
 Sum = TypeVar("Sum", Overview, Share)
 
@@ -32,8 +34,21 @@ Sum = TypeVar("Sum", Overview, Share)
 def stored(index: sqlite3.Connection, kind: type[Record], modality: str = _POOL) -> bytes | None:
     """The pool's `Overview`, or a modality's `Panel`, `Share` or `Summary`."""
     select = "SELECT content FROM totals WHERE name = ? AND modality = ?"
-    row = index.execute(select, [kind.__name__, modality]).fetchone()
-    return bytes(row[0]) if row else None
+    if (row := index.execute(select, [kind.__name__, modality]).fetchone()) is None:
+        return None
+    if (content := unsealed(row[0])) is None:
+        raise TuteeError(DAMAGED)
+    return content
+
+
+def sealed(record: Record) -> bytes:
+    """Behind its hash, since SQLite does not notice damage within a value."""
+    return digest_of(content := record.to_bytes()).encode() + content
+
+
+def unsealed(value: bytes) -> bytes | None:
+    content = value[_DIGEST_LENGTH:]
+    return content if value[:_DIGEST_LENGTH] == digest_of(content).encode() else None
 
 
 def read(index: sqlite3.Connection, kind: type[Kind], modality: str = _POOL) -> Kind | None:
@@ -65,7 +80,7 @@ class Ledger:
         for modality in modalities:
             try:
                 former = read(self._index, Panel, modality)
-            except MALFORMED:  # Rebuilding is the remedy for damaged totals.
+            except TuteeError:  # Rebuilding is the remedy for damaged totals.
                 former = None
             self._rebuild_modality(modality, self._panel(modality, former))
 
@@ -83,7 +98,7 @@ class Ledger:
         try:
             same = alike(read(self._index, Overview), self._overview(trusting=False))
             return same and all(map(agree, self._modalities()))
-        except MALFORMED:
+        except (TuteeError, *MALFORMED):
             return False
 
     def _modalities(self) -> list[str]:
@@ -158,12 +173,12 @@ class Ledger:
         self._index.executemany("DELETE FROM blocks WHERE modality = ? AND digest = ?", outdated)
 
         def block_sum(name: str, keys: list[str]) -> Sum | None:
-            if name in known:
-                select = "SELECT content FROM blocks WHERE modality = ? AND digest = ?"
-                return kind.from_bytes(self._index.execute(select, [modality, name]).fetchone()[0])
+            select = "SELECT content FROM blocks WHERE modality = ? AND digest = ?"
+            if name in known and (content := unsealed(self._index.execute(select, [modality, name]).fetchone()[0])):
+                return kind.from_bytes(content)
             result = _total(parts(keys))
             if result and len(keys) > BLOCK // 4:
-                self._index.execute("REPLACE INTO blocks VALUES (?, ?, ?)", [modality, name, result.to_bytes()])
+                self._index.execute("REPLACE INTO blocks VALUES (?, ?, ?)", [modality, name, sealed(result)])
             return result
 
         return _total(filter(None, map(block_sum, names, blocks)))
@@ -174,7 +189,7 @@ class Ledger:
 
     def _write(self, modality: str, record: Record | None) -> None:
         if record:
-            values = [type(record).__name__, modality, record.to_bytes()]
+            values = [type(record).__name__, modality, sealed(record)]
             self._index.execute("REPLACE INTO totals VALUES (?, ?, ?)", values)
 
 
