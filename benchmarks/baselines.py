@@ -109,7 +109,8 @@ def lead(rate, trust, n_p=None):
     def recipe(target):
         (network, *_), x, y = _alike(target)
         with devices.seeded(target.seed, "cpu"):
-            descent = loop.Descent(network.groups()[:1], rate, STEPS)
+            pace = 0.1 if network.encoder.is_heavy else 1  # Its authors' for a pretrained backbone.
+            descent = loop.Descent(network.groups()[:1], pace * rate, STEPS)
             known = torch.linalg.svd(network.head.weight.detach(), full_matrices=False).Vh
             everyone, labelled = (
                 loop.batches(rows, BATCH) for rows in (torch.arange(len(y)), (y != ABSENT).nonzero()[:, 0])
@@ -160,12 +161,13 @@ def mehl_soup(rate, decay, n_p=None):
     """Li et al. 2024: the mean of the sources' weights, plus each one's difference from it times a learned factor.
 
     There is a factor for each source and layer, and they are fitted to the labels a block of sources at a time.
+    Meanwhile BatchNorm's statistics move to the target's.
     """
 
     def recipe(target):
         networks, x, y = _alike(target)
         states = [{k: v for k, v in network.state_dict().items() if v.is_floating_point()} for network in networks]
-        soup, names = networks[0], [name for name, _ in networks[0].named_parameters()]
+        soup, names = networks[0].train(), [name for name, _ in networks[0].named_parameters()]
         mixed = {name: torch.stack([state[name] for state in states]).mean(0) for name in states[0]}
         differences = {name: torch.stack([state[name] - mixed[name] for state in states]) for name in names}
         with devices.seeded(target.seed, "cpu"):

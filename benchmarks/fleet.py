@@ -10,8 +10,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
+from processes import served
 from results import table
-from serving import served
 from trials import ONE, SETS, TENTH, DataSet
 
 import tutee

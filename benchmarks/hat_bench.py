@@ -1,6 +1,5 @@
 """HaT's two settings, multi-round and one-time expansion, with each method tuned alike."""
 
-import resource
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -11,11 +10,13 @@ from multiprocessing import get_context
 import numpy as np
 from baselines import METHODS, RATES, NoSourceError
 from hat_domains import RANDOM
+from processes import peak_kilobytes
 
 import tutee
 
 AUTO, AUTO_NETWORK = "auto", "auto, same network"
 EVERY_METHOD = (*METHODS, AUTO_NETWORK, AUTO)
+ANY_ARCHITECTURE = ("AccDistill", "DistillNearest", "DistillWeighted", "hat")
 ROUNDS = 4
 
 
@@ -50,7 +51,7 @@ def onboarded(pool, target, recipe, architecture, seed, scored="test"):
 
 def _in_isolation(*arguments):
     figures = onboarded(*arguments)[1]
-    return figures | {"memory": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000}
+    return figures | {"memory": peak_kilobytes() / 1000}
 
 
 class Bench:
@@ -58,6 +59,7 @@ class Bench:
 
     def __init__(self, domains, split, results, seeds, is_tuned):
         self.domains, self.split, self.results, self.seeds = domains, split, results, range(seeds)
+        self.name = f"{domains.name}, {split}"
         self.key = (domains.name, len(domains.names), split, *["untuned"] * (not is_tuned))
         self._is_tuned, self._folder = is_tuned, tempfile.TemporaryDirectory()
         self.pool_of = cache(self.fresh_pool)

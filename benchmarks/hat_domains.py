@@ -47,8 +47,7 @@ def _six_gestures(samples):
 
 
 def _without_depth(samples):
-    kept = {part.layout.name: part.x for part in samples.modalities if part.layout.name != "depth"}
-    return tutee.Samples(kept, samples.labels, recording=samples.recording, domain=samples.domain)
+    return tutee.Samples.joined([part for part in samples.modalities if part.layout.name != "depth"])
 
 
 def _some_of_each(samples):
@@ -99,6 +98,7 @@ class Domains:
         self.skeletons, self.library = known.networks
         samples = known.cut((unpacked if path.suffix == ".zip" else tutee.read)(path, **known.reading))
         self._all = samples[samples.labelled]
+        self.splits = [RANDOM] if samples.layout.kind == "picture" else SPLITS
         self._marks = np.load(path)["test"][samples.labelled] if path.suffix == ".npz" else None
         tested = np.unique(self._all.domain[self._later])
         self.names = np.random.default_rng(0).permutation(tested)[:most].tolist()

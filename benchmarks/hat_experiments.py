@@ -1,16 +1,26 @@
 """HaT's experiments beside its baselines and `auto`. Stopped, it goes on where it was."""
 
 import argparse
+from collections import defaultdict
 from pathlib import Path
 
 import baselines
 import numpy as np
-from hat_bench import AUTO, EVERY_METHOD, Bench
+from hat_bench import ANY_ARCHITECTURE, AUTO, EVERY_METHOD, Bench
 from hat_domains import SETS, SPLITS, Domains
 from results import Results, plot, table, with_error
 
 from tutee.onboarding.mixer import EqualMixer
 from tutee.onboarding.selection import OMEGA
+
+FIGURES = {
+    "accuracy": "Accuracy, %",
+    "pseudo": "Pseudo-labels' accuracy, %",
+    "traffic": "Traffic, MB",
+    "tried": "Sources run",
+    "seconds": "Processor seconds",
+    "memory": "Peak MB",
+}
 
 
 def column(runs, name="accuracy", digits=1):
@@ -19,33 +29,44 @@ def column(runs, name="accuracy", digits=1):
 
 
 def rounds(benches, plots):
-    """Tables 1 and 7."""
-    runs = {b: {method: b.expansion(method) for method in EVERY_METHOD} for b in benches}
-
-    def cell(seeds):
-        targets = [figures for rounds in seeds for group in rounds for figures in group]
-        return f"{column(targets)}, {sum(figures['traffic'] for figures in targets) / len(seeds):.2f} MB"
-
-    table(
-        ["Method", *(b.domains.name for b in benches)], {m: [cell(runs[b][m]) for b in benches] for m in EVERY_METHOD}
-    )
+    """Tables 1 and 7. Standard errors are between domains, each with its mean over the seeds."""
+    runs = {b.name: {method: b.expansion(method) for method in EVERY_METHOD} for b in benches}
+    accuracy, traffic = {}, {}
+    for name, methods in runs.items():
+        scores = {method: _by_domain(seeds) for method, seeds in methods.items()}
+        rival = max((scores[m] for m in ANY_ARCHITECTURE), key=lambda own: np.mean([*own.values()]))
+        lead = [scores[AUTO][domain] - score for domain, score in rival.items()]
+        accuracy[name] = [*(with_error([*own.values()]) for own in scores.values()), with_error(lead)]
+        traffic[name] = [f"{sum(f['traffic'] for f in _targets(seeds)) / len(seeds):.2f}" for seeds in methods.values()]
+    table(["Accuracy, %", *EVERY_METHOD, "auto's lead"], accuracy)
+    table(["Traffic, MB", *EVERY_METHOD], traffic)
     for figure, up in (("accuracy", "accuracy, %"), ("traffic", "MB a target")):
-        panels = {b.domains.name: {m: _by_round(runs[b][m], figure) for m in EVERY_METHOD} for b in benches}
+        panels = {name: {m: _by_round(seeds, figure) for m, seeds in own.items()} for name, own in runs.items()}
         plot(plots(f"rounds-{figure}"), panels, "round", up)
+
+
+def _targets(seeds):
+    return [figures for rounds in seeds for group in rounds for figures in group]
+
+
+def _by_domain(seeds):
+    scores = defaultdict(list)
+    for figures in _targets(seeds):
+        scores[figures["domain"]].append(figures["accuracy"])
+    return {domain: np.mean(own) for domain, own in scores.items()}
 
 
 def _by_round(seeds, figure):
     merged = ([figures[figure] for group in groups for figures in group] for groups in zip(*seeds, strict=True))
-    return {str(number): np.mean(values or np.nan) for number, values in enumerate(merged, 1)}
+    return {str(number): values for number, values in enumerate(merged, 1)}
 
 
 def _swept(benches, plots, across, methods, values, run):
     panels = {}
     for b in benches:
         runs = {m: {str(value): run(b, m, value) for value in values(b)} for m in methods}
-        table([f"{b.domains.name}, {across}", *values(b)], {m: [*map(column, runs[m].values())] for m in methods})
-        means = {m: {v: np.mean([f["accuracy"] for f in own] or np.nan) for v, own in runs[m].items()} for m in methods}
-        panels[b.domains.name] = means
+        table([f"{b.name}: {across}", *values(b)], {m: [*map(column, runs[m].values())] for m in methods})
+        panels[b.name] = {m: {v: [f["accuracy"] for f in own] for v, own in runs[m].items()} for m in methods}
     plot(plots(across.replace(" ", "-")), panels, across, "accuracy, %")
 
 
@@ -92,8 +113,8 @@ def ablations(benches, _):
 
         return b.once("hat", variant, make)
 
-    for b in benches:
-        runs = {
+    def variants(b):
+        return {
             "hat": b.once("hat"),
             "Without coarse selection": b.hat("eta 1", eta=1),
             "Without fine selection": b.hat("eta 1e-06", eta=1e-6),
@@ -108,22 +129,29 @@ def ablations(benches, _):
             "Labels only": b.hat("alpha 0", eta=1e-6, alpha=0, mixer_epochs=1),
             AUTO: b.once(AUTO),
         }
-        figures = (("accuracy", 1), ("pseudo", 1), ("traffic", 2), ("tried", 0))
-        rows = {name: [column(own, *figure) for figure in figures] for name, own in runs.items()}
-        table([b.domains.name, "Accuracy", "Pseudo-labels", "MB", "Sources run"], rows)
+
+    _compared(benches, variants, {"accuracy": 1, "pseudo": 1, "traffic": 2, "tried": 0})
+
+
+def _compared(benches, variants, digits):
+    runs = {b.name: variants(b) for b in benches}
+    for figure, places in digits.items():
+        rows = {name: [column(own[name], figure, places) for own in runs.values()] for name in runs[benches[0].name]}
+        table([FIGURES[figure], *runs], rows)
 
 
 def overhead(benches, _):
     """Figure 7b. Each run has a process of its own, whose peak memory includes the libraries."""
-    for b in benches:
-        runs = {
+
+    def variants(b):
+        return {
             "Encoders train, all rows": b.hat("neither", True, adapt="everything", unlabelled_ratio=None),
             "Frozen encoders, all rows": b.hat("frozen", True, unlabelled_ratio=None),
             "Frozen encoders, sampled rows": b.hat("both", True),
             AUTO: b.once(AUTO, "alone", isolated=True),
         }
-        rows = {name: [column(own, "seconds"), column(own, "memory", 0), column(own)] for name, own in runs.items()}
-        table([b.domains.name, "Seconds", "Peak MB", "Accuracy"], rows)
+
+    _compared(benches, variants, {"seconds": 1, "memory": 0, "accuracy": 1})
 
 
 def main():
@@ -136,16 +164,17 @@ def main():
     parser.add_argument("--splits", nargs="+", default=SPLITS, choices=SPLITS)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--domains", type=int, default=12, help="the most that are used of a set")
-    parser.add_argument("--untuned", action="store_true", help="give each method the middle of its settings")
+    parser.add_argument("--untuned", nargs="*", default=[], choices=SETS, help="sets on which no method is tuned")
     args = parser.parse_args()
-    results, sets = (
-        Results(args.work / "hat.jsonl"),
-        [Domains(args.data, args.work, n, args.domains) for n in args.sets],
-    )
-    for split in args.splits:
-        print(f"\nSplit: {split}")
-        benches = [Bench(domains, split, results, args.seeds, not args.untuned) for domains in sets]
-        experiments[args.experiment](benches, lambda name, s=split: args.work / f"hat-{name}-{s.split()[-1]}.png")
+    results = Results(args.work / "hat.jsonl")
+    sets = [Domains(args.data, args.work, name, args.domains) for name in args.sets]
+    benches = [
+        Bench(domains, split, results, args.seeds, domains.name not in args.untuned)
+        for split in args.splits
+        for domains in sets
+        if split in domains.splits
+    ]
+    experiments[args.experiment](benches, lambda name: args.work / f"hat-{name}.png")
 
 
 if __name__ == "__main__":

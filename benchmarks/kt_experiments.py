@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pairs
 from results import Results, plot, table, with_error
-from sklearn.metrics import accuracy_score, f1_score, log_loss, precision_score, recall_score
+from sklearn.metrics import accuracy_score, balanced_accuracy_score, f1_score, log_loss, precision_score, recall_score
 
 import tutee
 from tutee.engine.engine import Engine
@@ -46,13 +46,14 @@ def repeated(rows, count):
 def teacher_of(x, y, names, epochs):
     """Table 2: Adam in batches of 128, keeping the epoch with the lowest loss on a fifth of the rows.
 
-    Gives the model, and that fifth as its checked cases.
+    Where a scarce class is repeated, its loss on that fifth soars within a few epochs, before the others are learned.
+    The epoch with the best balanced accuracy is then kept. Gives the model, and that fifth as its checked cases.
     """
     rng = np.random.default_rng(0)
     parts = [np.split(rng.permutation(np.flatnonzero(y == c)), [(y == c).sum() // 5]) for c in range(len(names))]
     usual = int(np.median([len(training) for _, training in parts]))
     held = np.concatenate([held for held, _ in parts])
-    rows = np.concatenate([repeated(own, max(usual, len(own))) for _, own in parts])
+    rows = np.concatenate([repeated(own, usual) if len(own) < usual / 2 else own for _, own in parts])
     firsts = [training[0] for _, training in parts]
     start = tutee.start_student(tutee.Samples(x[firsts], names))
     engine, values, targets = Engine(start, 0), x.reshape(len(x), -1).astype(np.float32), np.eye(len(names))[y]
@@ -64,7 +65,8 @@ def teacher_of(x, y, names, epochs):
         return start.with_weights(engine.read(Slot.WEIGHTS))
 
     def loss(model):
-        return log_loss(y[held], model.predict_proba(x[held]), sample_weight=1 / np.bincount(y[held])[y[held]])
+        outputs, has_repeats = model.predict_proba(x[held]), len(rows) + len(held) > len(y)
+        return -balanced_accuracy_score(y[held], outputs.argmax(1)) if has_repeats else log_loss(y[held], outputs)
 
     return min((epoch() for _ in range(epochs)), key=loss), held
 
@@ -74,17 +76,20 @@ class Bench:
         self.args, self.results = args, Results(args.work / "kt.jsonl")
         self.data, self.teacher = cache(lambda load: load(args.data)), cache(self._teacher)
 
+    def epochs(self, setup):
+        return self.args.epochs if setup == STRONG else self.args.face_epochs
+
     def _teacher(self, setup, k):
         """Its probabilities for the rows that it never saw, by class, and for its checked cases."""
         kind, is_strong = {STRONG: "strong", LEAKY: "leaky"}.get(setup, "weak"), setup == STRONG
-        if not (path := self.args.work / f"kt-teacher-{kind}-{k}-{self.args.epochs}.npz").exists():
+        if not (path := self.args.work / f"kt-teacher-{kind}-{k}-{self.epochs(setup)}.npz").exists():
             x, y = map(np.concatenate, zip(*self.data(clothes if is_strong else faces), strict=True))
             if setup == LEAKY:
                 x, y = x.repeat(COPIES[y], 0), y.repeat(COPIES[y])
             shuffled = [np.random.default_rng(c).permutation(np.flatnonzero(y == c)) for c in range(k)]
             cuts = [STRONG_TEACHER_ROWS if is_strong else len(rows) - min(1500, len(rows) // 3) for rows in shuffled]
             seen, unseen = (np.concatenate(part) for part in zip(*map(np.split, shuffled, np.c_[cuts]), strict=True))
-            model, held = teacher_of(x[seen], y[seen], [f"c{c}" for c in range(k)], self.args.epochs)
+            model, held = teacher_of(x[seen], y[seen], [f"c{c}" for c in range(k)], self.epochs(setup))
             outputs, checked = (model.predict_proba(x[rows]) for rows in (unseen, seen[held]))
             np.savez(
                 draft := path.with_suffix(".part.npz"),
@@ -102,7 +107,7 @@ class Bench:
         return y, teacher["outputs"][matched(teacher["y"], y, rng)]
 
     def run(self, setup, k, learner):
-        key = (setup, k, self.args.epochs, learner)
+        key = (setup, k, self.epochs(setup), learner)
         return [self.results.get((*key, seed), self._run, setup, k, learner, seed) for seed in range(self.args.seeds)]
 
     def _run(self, setup, k, name, seed):
@@ -174,16 +179,21 @@ def students(bench):
         }
         table([f"Macro F1: {setup}", *(f"{name}, {part}" for name, part in columns)], rows)
         means = {
-            name: {part: np.mean([r[part] for r in runs[most, name]], 0) for part in ("stream", "cases", "curve")}
+            name: {part: np.mean([r[part] for r in runs[most, name]], 0) for part in ("stream", "cases")}
             for name in LEARNERS
         }
         rows = {
             n: [" ".join(f"{v:.2f}" for v in m["stream"]), *(f"{v:.0%}" for v in m["cases"])] for n, m in means.items()
         }
         table([f"{most} classes: {setup}", "F1 of each class, stream", *(f"Case {i}" for i in range(1, 5))], rows)
-        smooth = {name: np.convolve(m["curve"], np.ones(5) / 5, "valid") for name, m in means.items()}
-        curves[setup] = {name: {100 * (i + 5): 100 * v for i, v in enumerate(line)} for name, line in smooth.items()}
+        curves[setup] = {name: _smoothed([r["curve"] for r in runs[most, name]]) for name in LEARNERS}
     plot(bench.args.work / "kt-curves.png", curves, "samples", "right before learning, %")
+
+
+def _smoothed(curves):
+    """By the count of samples, each seed's share of right answers among the last 500."""
+    smooth = np.transpose([np.convolve(curve, np.ones(5) / 5, "valid") for curve in curves])
+    return {100 * (i + 5): 100 * values for i, values in enumerate(smooth)}
 
 
 def main():
@@ -194,7 +204,8 @@ def main():
     parser.add_argument("work", type=Path, help="a folder for teachers, results and plots")
     parser.add_argument("--setups", nargs="+", default=SETUPS[:3], choices=SETUPS)
     parser.add_argument("--classes", nargs="+", type=int, default=range(2, 8), choices=range(2, 8))
-    parser.add_argument("--epochs", type=int, default=100, help="of the teachers")
+    parser.add_argument("--epochs", type=int, default=100, help="of the teachers of clothes")
+    parser.add_argument("--face-epochs", type=int, default=50, help="of the teachers of faces; the paper's are 100")
     parser.add_argument("--seeds", type=int, default=3)
     args = parser.parse_args()
     experiments[args.experiment](Bench(args))

@@ -23,9 +23,13 @@ class Results:
         return self._known[key]
 
 
+def standard_error(values):
+    return np.std(values, ddof=1) / np.sqrt(len(values)) if len(values) > 1 else np.nan
+
+
 def with_error(values, digits=1):
     """The mean and its standard error."""
-    error = f" ± {np.std(values, ddof=1) / np.sqrt(len(values)):.{digits}f}" if len(values) > 1 else ""
+    error = f" ± {standard_error(values):.{digits}f}" if len(values) > 1 else ""
     return f"{np.mean(values):.{digits}f}{error}"
 
 
@@ -37,14 +41,20 @@ def table(header, rows):
 
 
 def plot(path, panels, across, up):
-    """`panels` holds, by title, each line's values by their place along the axis."""
+    """`panels` holds, by title and line, each run's value at each place on the axis. Bands are standard errors."""
     from matplotlib.figure import Figure
 
-    figure = Figure((3.4 * len(panels) + 1.8, 3), layout="constrained")
-    for axes, (title, lines) in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True):
+    columns = min(4, len(panels))
+    rows = -(-len(panels) // columns)
+    figure = Figure((3 * columns + 1.8, 2.6 * rows), layout="constrained")
+    for place, (title, lines) in enumerate(panels.items(), 1):
+        axes = figure.add_subplot(rows, columns, place, title=title, xlabel=across)
         for name, line in lines.items():
-            axes.plot(list(line), list(line.values()), label=name, marker="o" if len(line) < 12 else None)
-        axes.set(title=title, xlabel=across)
-    figure.axes[0].set_ylabel(up)
+            means = np.array([np.mean(values) if len(values) else np.nan for values in line.values()])
+            errors = np.array([standard_error(values) for values in line.values()])
+            axes.plot(list(line), means, label=name, marker="o" if len(line) < 12 else None, markersize=4)
+            axes.fill_between(list(line), means - errors, means + errors, alpha=0.1)
+        axes.tick_params("x", labelrotation=30 * any(len(str(at)) > 5 for at in line))
+    figure.supylabel(up)
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside right")
     figure.savefig(path, dpi=80)

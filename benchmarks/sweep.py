@@ -4,7 +4,6 @@ import argparse
 import contextlib
 import io
 import os
-import re
 import shlex
 import shutil
 import subprocess
@@ -14,8 +13,8 @@ import time
 from pathlib import Path
 
 import numpy as np
+from processes import peak_kilobytes, served
 from results import table
-from serving import served
 from torch import nn
 
 import tutee
@@ -144,7 +143,7 @@ def measure(names, grown):
             arguments = ["-m", "tutee", *shlex.split(line)] if line else ["-c", _LOADED + CALLS[name]]
             cells[name] = [cold(arguments)] if grown else [warm(arguments), cold(arguments)]
             print(name, grown, cells[name], file=sys.stderr)
-        peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[1]
+        peak = peak_kilobytes(process)
     return cells | {SERVE: [""] * (not grown) + [_cell(started, peak)]}
 
 

@@ -1,9 +1,11 @@
-"""A pool's server in a process of its own."""
+"""A pool's server in a process of its own, and a process's peak memory."""
 
 import json
+import re
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 
 @contextmanager
@@ -16,3 +18,8 @@ def served(folder):
             yield facts["url"], facts["write_token"], server.pid
         finally:
             server.terminate()
+
+
+def peak_kilobytes(process="self"):
+    """Linux's figure. That of `getrusage` would include the parent's peak."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[1])
