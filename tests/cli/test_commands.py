@@ -93,3 +93,7 @@ def test_suggestions_and_unknown(run):
     np.savez("odd.npz", x=person(20, ["climb"]).x)
     assert "unknown" in run("predict n.onnx odd.npz").out
     assert "unknown" not in run("predict n.onnx odd.npz --no-unknown").out
+    np.savez("odd.npz", x=(odd := person(20, ["climb"]).x), y=["run"] * len(odd))
+    result = json.loads(run("predict n.onnx odd.npz --json").out)
+    answers = [row["class"] for row in result["predictions"]]
+    assert (result["accuracy"], result["unknown"]) == (answers.count("run") / len(odd), answers.count("unknown"))

@@ -5,6 +5,7 @@ from synthetic import CLASSES, accuracy, changed, newcomer, person
 
 import tutee
 from tutee import Budget
+from tutee.samples import watch
 from tutee.training import restore
 
 LATER = person(20, sitting=1)
@@ -57,6 +58,18 @@ def test_rows_of_no_class_do_no_harm_and_are_called_unknown(shared_pool):
     assert np.mean(np.array(model.predict(LATER, unknown=True)) == LATER.labels) > 0.95
     assert model.predict(strays, unknown=True).count("unknown") > 0.9 * len(strays)
     assert "unknown" not in model.predict(strays)
+
+
+def test_a_small_pool_and_labels_from_the_start_of_recordings_leave_ordinary_rows_known(tmp_path):
+    samples, is_later = watch.load()
+    people, pool = list(samples[~is_later].by_domain().values()), tutee.Pool.create(tmp_path)
+    for i, source in enumerate(people[:2]):
+        pool.add(f"p{i}", tutee.start_student(source), source)
+    for own in people[2:]:
+        first = np.unique(own.labels, return_index=True)[1]
+        rest = np.random.default_rng(0).permutation(np.setdiff1d(range(len(own)), first))[:70]
+        few = own[np.r_[first, rest]].with_labels([*own[first].labels, *[None] * len(rest)])
+        assert np.mean(tutee.onboard(pool, few).model.strangeness(few) > 1) < 0.1
 
 
 def test_dropouts_among_the_unlabelled_rows(shared_pool):

@@ -7,7 +7,7 @@ import tutee
 from tutee.cli import options
 from tutee.cli.output import note, write_csv
 from tutee.cli.reading import Reader, reads_data
-from tutee.errors import TuteeError
+from tutee.errors import TuteeError, listing
 
 
 @reads_data
@@ -33,7 +33,7 @@ def predict(
     predicted, probabilities = classifier.classify(samples, unknown=unknown)
     names, strange = classifier.classes, predicted.count(UNKNOWN) if unknown else 0
     is_scored = len(missing(samples.classes, names)) < len(samples.classes)
-    score = accuracy(samples.labels, [names[i] for i in probabilities.argmax(1)]) if is_scored else None
+    score = accuracy(samples.labels, predicted) if is_scored else None
     whose = [] if samples.domain is None or len(set(samples.domain.tolist())) < 2 else samples.domain.tolist()
     is_folder = data.is_dir()
     answers = [
@@ -43,11 +43,13 @@ def predict(
         for row, (name, confidence) in enumerate(zip(predicted, probabilities.max(1).round(4).tolist(), strict=True))
     ]
     if as_json:
-        print(json.dumps({"predictions": answers, "accuracy": score}))
+        print(json.dumps({"predictions": answers, "accuracy": score, "unknown": strange}))
     else:
         write_csv([list(answers[0]), *(list(answer.values()) for answer in answers)])
         if score is not None:
-            note(f"The likeliest class is right for {score:.1%} of the {samples.labelled.sum()} labelled rows")
+            note(f"The answer is right for {score:.1%} of the {samples.labelled.sum()} labelled rows")
+        elif samples.classes:
+            note(f"No accuracy, since the model knows none of the labels {listing(samples.classes)}")
         if strange:
             note(f"{strange} of {len(samples)} rows are far from every class; --no-unknown gives each its likeliest")
 

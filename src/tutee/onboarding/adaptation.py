@@ -26,6 +26,8 @@ FIRST_CAUTION = 2.5
 """Softens the first guesses, which rest on means that are still far off."""
 _PLAINLY_APART = 60
 """A squared distance at which two clusters are different things, however far apart the classes are."""
+_STARVED = 1 / 3
+_BEYOND_CHANCE = 6
 _NEIGHBOURS = 7
 _MOST_SEEDS = 1000
 _FEWEST_ROWS_A_CLASS = 4
@@ -130,15 +132,34 @@ def _after(rounds: Iterator[Fit], count: int) -> Fit:
 
 def _stray_share(fit: Fit) -> float:
     """The share of rows in stray clusters. One that is as far from a class as classes are apart counts in full."""
-    posterior, basis = fit.posterior, fit.posterior.basis
-    n_classes = len(basis.means)
-    factor = np.linalg.cholesky(fit.rows + basis.total_drift + np.diag(basis.spread))
-    means = np.linalg.solve(factor, posterior.means.T).T
-    squares = squared_distances(means, means[:n_classes])
-    np.fill_diagonal(squares, np.inf)
-    nearest = squares.min(1)
+    counts, n_classes = fit.posterior.counts, len(fit.posterior.basis.means)
+    nearest = _squares_to_other_classes(fit).min(1)
     novelty = np.minimum(nearest[n_classes:] / np.clip(np.median(nearest[:n_classes]), 1e-9, _PLAINLY_APART), 1.5)
-    return float(novelty @ posterior.counts[n_classes:] / posterior.counts.sum())
+    return float(novelty @ counts[n_classes:] / counts.sum())
+
+
+def familiar_clusters(fit: Fit) -> Array:
+    """True for each class, and for a stray cluster that may well be part of one.
+
+    A few rows stand apart by chance where features are many. And an untypical label, as from the start of a recording,
+    leaves its class nearly empty, with the class's rows in a cluster beside it.
+    """
+    rows, n_classes = fit.posterior.counts / UNLABELLED_WEIGHT, len(fit.posterior.basis.means)
+    squares = _squares_to_other_classes(fit)[n_classes:]
+    is_chance = squares.min(1) * rows[n_classes:] < _BEYOND_CHANCE * fit.z.shape[1]
+    unlabelled = fit.shares[fit.shares.sum(1) < (1 + UNLABELLED_WEIGHT) / 2, :n_classes].sum(0)
+    is_starved = unlabelled < _STARVED * unlabelled.mean()
+    return np.r_[np.ones(n_classes, bool), is_chance | is_starved[squares.argmin(1)]]
+
+
+def _squares_to_other_classes(fit: Fit) -> Array:
+    """(clusters, classes), in units of how far one class may lie from where it is expected."""
+    basis = fit.posterior.basis
+    factor = np.linalg.cholesky(fit.rows + basis.total_drift + np.diag(basis.spread))
+    means = np.linalg.solve(factor, fit.posterior.means.T).T
+    squares = squared_distances(means, means[: len(basis.means)])
+    np.fill_diagonal(squares, np.inf)
+    return squares
 
 
 def _guess(fit: Fit, n_classes: int, first: bool) -> Array:

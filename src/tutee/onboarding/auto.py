@@ -156,7 +156,7 @@ def _explain(candidate: Candidate, verdict: Verdict) -> SourceReport:
         name=candidate.source.name,
         architecture=candidate.source.model.architecture,
         chosen=chosen,
-        reason=", ".join(["adds to the other experts" if chosen else "other experts do better", *evidence]),
+        reason=", ".join(["adds to the other experts" if chosen else "adds nothing to the other experts", *evidence]),
         similarity=candidate.similarity,
         centroid_similarity=candidate.centroid_similarity(OMEGA),
         accuracy=verdict.accuracy,

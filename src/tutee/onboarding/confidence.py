@@ -57,7 +57,7 @@ def assess(
 
 
 def why_no_estimate(labels: int, rehearsal: Rehearsal) -> str:
-    need = "a second label of some class" if labels >= FEWEST_LABELS else f"{FEWEST_LABELS}, two of them of one class"
+    need = "a second label of some class" if labels >= FEWEST_LABELS else f"{FEWEST_LABELS} labels, two of one class"
     reason = f"the labels cannot support an estimate, which takes {need}"
     if labels or (typical := rehearsal.typical_accuracy(False, 0)) is None:
         return reason

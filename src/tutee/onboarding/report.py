@@ -84,12 +84,12 @@ class Report(Record):
             "Cost": str(self.cost),
             "Traffic": f"{format_bytes(self.bytes_transferred)}, against {format_bytes(self.bytes_of_every_model)} "
             f"for every model ({self.bytes_transferred / self.bytes_of_every_model:.0%})",
-            "Sources": f"{self.pool_sources} in the pool, {len(self.sources)} fetched by their moments, "
-            f"{sum(source.chosen for source in self.sources)} chosen",
+            "Sources": f"{self.pool_sources} in the pool, {len(self.sources)} of their models fetched, "
+            f"{sum(source.chosen for source in self.sources)} of those used",
         }
         if self.prior:
             settings = ", ".join(f"{name} {value:g}" for name, value in self.prior.settings)
-            facts["Prior"] = f"from {self.prior.sources} of them, with {settings}"
+            facts["Prior"] = f"from the cards of {self.prior.sources} sources, with {settings}"
         if self.experts:
             facts["Experts"] = ", ".join(f"{expert.name} {expert.weight:.0%}" for expert in self.experts)
         if d := self.distillation:

@@ -10,7 +10,7 @@ from tutee.model import bands
 from tutee.model.frontend import Orders, front_end
 from tutee.model.metadata import Lineage, Metadata
 from tutee.model.model import Model
-from tutee.onboarding.adaptation import Fit
+from tutee.onboarding.adaptation import Fit, familiar_clusters
 from tutee.onboarding.confidence import Student
 from tutee.onboarding.panel import Scaling
 from tutee.samples.layout import Layout
@@ -66,11 +66,15 @@ class Teacher:
         return result
 
     @cached_property
+    def is_familiar(self) -> Array:
+        return familiar_clusters(self.fit)
+
+    @cached_property
     def later_rows(self) -> Array:
         """Rows that belong to a class, each moved by a drift like the sources': a picture of later sittings."""
         rng, basis = np.random.default_rng(0), self.fit.posterior.basis
         shares = self.fit.shares
-        belonging = shares[:, : len(self.classes)].sum(1) / shares.sum(1) + 1e-9
+        belonging = shares[:, self.is_familiar].sum(1) / shares.sum(1) + 1e-9
         rows = self.fit.z[rng.choice(len(shares), _DRAWN_ROWS, p=belonging / belonging.sum())]
         # Both sittings drift. And a mean that few rows fixed sits closer to those rows than to new ones.
         unsure = np.diag(self.fit.posterior.variances[: len(self.classes)].mean(0) + 1e-9)
@@ -94,14 +98,16 @@ class Teacher:
         marginal = self.discriminant.mapped(place.astype(float))
         classes = Discriminant(marginal.means, marginal.covariance + np.diag(gain == 0))
         clusters = self.fit.posterior.lasting_means(self.drift) @ self.fit.posterior.basis.back @ place
-        later_rows = self.later_rows @ place
+        clusters, familiar = clusters[np.argsort(~self.is_familiar, kind="stable")], int(self.is_familiar.sum())
         metadata = Metadata(
             architecture=architecture,
             classes=self.classes,
             layout=self.layout,
             trainable=bands.TRAINABLE,
             lineage=lineage,
-            familiarity=Familiarity.of_clusters(clusters, len(self.classes), classes.covariance, later_rows, _MARGIN),
+            familiarity=Familiarity.of_clusters(
+                clusters, familiar, classes.covariance, self.later_rows @ place, _MARGIN
+            ),
         )
         logits = classes.logits(self.rows @ place)
         agreeing = logits.argmax(1) == self.discriminant.logits(self.rows).argmax(1)
