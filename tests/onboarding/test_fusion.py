@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tutee.onboarding import adaptation
+from tutee.onboarding.fit import from_labels, log_density
 from tutee.onboarding.fusion import Opinion, agreement, weigh
 from tutee.stats.posterior import Basis
 from tutee.stats.prior import Prior
@@ -31,10 +31,10 @@ def test_leaving_out_in_closed_form_matches_fitting_again(group_size):
     x, groups = GOOD[:24], np.arange(24) // group_size
     nothing = np.zeros((3, 3))
     basis = Basis(Prior(np.eye(3), np.zeros(3), np.eye(3), nothing, np.diag([1.0, 2, 3]), nothing, nothing, nothing))
-    fit = adaptation.from_labels(basis, x @ basis.into, Y[:24])
-    without = adaptation.from_labels(basis, x @ basis.into, np.where(groups == 0, -1, Y[:24]))
+    fit = from_labels(basis, x @ basis.into, Y[:24])
+    without = from_labels(basis, x @ basis.into, np.where(groups == 0, -1, Y[:24]))
     rows = np.flatnonzero(groups == 0)
     width = 1 + (without.posterior.variances - fit.posterior.variances.mean(0)) @ np.diag(fit.precision) / 3
     steps = fit.z[rows, None] - without.posterior.means
-    expected = adaptation.log_density(((steps @ fit.precision) * steps).sum(2) / width, 3) - 1.5 * np.log(width)
+    expected = log_density(((steps @ fit.precision) * steps).sum(2) / width, 3) - 1.5 * np.log(width)
     np.testing.assert_allclose(fit.left_out_logits(rows, groups), expected)

@@ -10,9 +10,9 @@ from tutee.errors import TuteeError, listing
 from tutee.model import bands
 from tutee.model.frontend import front_end
 from tutee.model.metadata import Lineage, Parent
-from tutee.onboarding import adaptation
 from tutee.onboarding.briefing import Briefing
 from tutee.onboarding.confidence import Student, assess, why_no_estimate
+from tutee.onboarding.fit import telling
 from tutee.onboarding.fragility import fragile
 from tutee.onboarding.fusion import Verdict
 from tutee.onboarding.panel import POOL, Panel, Scaling, standardise
@@ -73,7 +73,7 @@ def auto(target: Target) -> Outcome:
             (one.model, one.fidelity)
             for one in (*(teacher.as_bands(name, lineage) for name in bands.names_for(layout)), student)
         ],
-        embed=lambda: scaling(features) @ fit.posterior.basis.into * adaptation.telling(fit.posterior.basis),
+        embed=lambda: scaling(features) @ fit.posterior.basis.into * telling(fit.posterior.basis),
     )
 
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from tutee.arrays import Array
 from tutee.model.bands import LIMIT
-from tutee.onboarding import adaptation
+from tutee.onboarding.adaptation import adapt
+from tutee.onboarding.fit import Fit, from_labels
 from tutee.onboarding.fusion import Opinion, Verdict, weigh
 from tutee.onboarding.selection import Candidate
 from tutee.stats.classes import ABSENT, positions
@@ -111,12 +112,12 @@ class Panel:
         result: Array = votes / votes.sum(1, keepdims=True)
         return result
 
-    def fuse(self, sharing: float) -> adaptation.Fit:
+    def fuse(self, sharing: float) -> Fit:
         """Blend the priors by their weights, and adapt the blend to all of the rows."""
         weights = [verdict.weight + 1e-12 for verdict in self.verdicts[: len(self.priors)]]
         basis = Basis(Prior.blend(list(self.priors.values()), weights))
-        start = adaptation.from_labels(basis, self.x @ basis.into, self.y)
-        return adaptation.adapt(start, self.y, self.votes, self.vote_weight, sharing)
+        start = from_labels(basis, self.x @ basis.into, self.y)
+        return adapt(start, self.y, self.votes, self.vote_weight, sharing)
 
     def _opinion_of_prior(self, name: str) -> Opinion:
         prior = self.priors[name]
@@ -127,7 +128,7 @@ class Panel:
             spare = np.bincount(self.y[self.y != ABSENT])[self.y[self.judged]] > 1
             if spare.any() or name == LABELS:
                 basis = Basis(prior)
-                fit = adaptation.from_labels(basis, self.x @ basis.into, self.y)
+                fit = from_labels(basis, self.x @ basis.into, self.y)
                 left_out[spare] = fit.left_out_logits(self.judged[spare], self.groups)
                 if name == LABELS:
                     logits = fit.posterior.discriminant(fit.rows, 0).logits(fit.z)

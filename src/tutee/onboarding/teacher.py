@@ -10,9 +10,10 @@ from tutee.model import bands
 from tutee.model.frontend import Orders, front_end
 from tutee.model.metadata import Lineage, Metadata
 from tutee.model.model import Model
-from tutee.onboarding.adaptation import Fit, familiar_clusters
 from tutee.onboarding.confidence import Student
+from tutee.onboarding.fit import Fit
 from tutee.onboarding.panel import Scaling
+from tutee.onboarding.strays import familiar_clusters
 from tutee.samples.layout import Layout
 from tutee.stats.familiarity import Familiarity
 from tutee.stats.posterior import Discriminant
