@@ -57,7 +57,7 @@ def familiar_clusters(fit: Fit) -> Array:
     is_chance = squares.min(1) * rows[n_classes:] < _BEYOND_CHANCE * fit.z.shape[1]
     unlabelled = fit.shares[fit.shares.sum(1) < (1 + UNLABELLED_WEIGHT) / 2, :n_classes].sum(0)
     is_starved = unlabelled < _STARVED * unlabelled.mean()
-    return np.r_[np.ones(n_classes, bool), is_chance | is_starved[squares.argmin(1)]]
+    return np.concatenate([np.ones(n_classes, bool), is_chance | is_starved[squares.argmin(1)]])
 
 
 def _squares_to_other_classes(fit: Fit) -> Array:
