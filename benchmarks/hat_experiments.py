@@ -15,6 +15,7 @@ from tutee.onboarding.selection import OMEGA
 
 FIGURES = {
     "accuracy": "Accuracy, %",
+    "gain": "Points over the first row",
     "pseudo": "Pseudo-labels' accuracy, %",
     "traffic": "Traffic, MB",
     "tried": "Sources run",
@@ -66,8 +67,21 @@ def _swept(benches, plots, across, methods, values, run):
     for b in benches:
         runs = {m: {str(value): run(b, m, value) for value in values(b)} for m in methods}
         table([f"{b.name}: {across}", *values(b)], {m: [*map(column, runs[m].values())] for m in methods})
-        panels[b.name] = {m: {v: [f["accuracy"] for f in own] for v, own in runs[m].items()} for m in methods}
+        panels[b.name] = _levelled({m: {v: _accuracies(own) for v, own in runs[m].items()} for m in methods}, b.seeds)
     plot(plots(across.replace(" ", "-")), panels, across, "accuracy, %")
+
+
+def _accuracies(runs):
+    return np.array([figures["accuracy"] for figures in runs])
+
+
+def _levelled(lines, seeds):
+    """Less how hard each seed's target is for every method, which would swamp the bands."""
+    ease = np.mean([own for line in lines.values() for own in line.values() if len(own) == len(seeds)], 0)
+    return {
+        method: {at: own - ease + ease.mean() if len(own) == len(seeds) else own for at, own in line.items()}
+        for method, line in lines.items()
+    }
 
 
 def architectures(benches, plots):
@@ -130,11 +144,15 @@ def ablations(benches, _):
             AUTO: b.once(AUTO),
         }
 
-    _compared(benches, variants, {"accuracy": 1, "pseudo": 1, "traffic": 2, "tried": 0})
+    _compared(benches, variants, {"accuracy": 1, "gain": 1, "pseudo": 1, "traffic": 2, "tried": 0})
 
 
 def _compared(benches, variants, digits):
     runs = {b.name: variants(b) for b in benches}
+    for own in runs.values():
+        first = _accuracies(next(iter(own.values())))
+        for name, seeds in own.items():
+            own[name] = [f | {"gain": f["accuracy"] - base} for f, base in zip(seeds, first, strict=True)]
     for figure, places in digits.items():
         rows = {name: [column(own[name], figure, places) for own in runs.values()] for name in runs[benches[0].name]}
         table([FIGURES[figure], *runs], rows)
