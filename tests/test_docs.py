@@ -19,7 +19,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_and_links(page, demo, tmp_path, monkeypatch):
     text, names = page.read_text(), {}
-    assert [link for link in re.findall(r"\]\(([\w/.-]+)", text) if not (page.parent / link).exists()] == []
+    assert [link for link in re.findall(r"\]\((?!https:)([\w/.-]+)", text) if not (page.parent / link).exists()] == []
     monkeypatch.chdir(shutil.copytree(demo["folder"], tmp_path / "demo"))
     for language, code in re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL):
         if language == "python":
