@@ -82,7 +82,7 @@ def distill_weighted(rate, alpha, n_p=3):
     return _distilling(parc, 12, n_p, rate, alpha)
 
 
-def distill_nearest(rate, alpha, n_p=None):
+def distill_nearest(rate, alpha):
     return _distilling(parc, 0, 1, rate, alpha)
 
 
@@ -103,7 +103,7 @@ def _alike(target):
     return networks, x, torch.from_numpy(positions(target.samples.labels, networks[0].classes))
 
 
-def lead(rate, trust, n_p=None):
+def lead(rate, trust):
     """Qu et al. 2024. It adapts the most accurate source's encoder under its frozen head, here with the labels too."""
 
     def recipe(target):
@@ -157,7 +157,7 @@ def _lead_labels(network, x, known):
     return soft, sure, is_private, shares[(unit @ unit.T).topk(5).indices[:, 1:]].mean(1)
 
 
-def mehl_soup(rate, decay, n_p=None):
+def mehl_soup(rate, decay):
     """Li et al. 2024: the mean of the sources' weights, plus each one's difference from it times a learned factor.
 
     There is a factor for each source and layer, and they are fitted to the labels a block of sources at a time.
